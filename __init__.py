@@ -1,0 +1,1 @@
+"""Impasto turns portrait paintings into human-like, ordered brush strokes."""
