@@ -1,0 +1,104 @@
+"""The README.md of a finished dataset, as the Hugging Face hub reads it."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import yaml
+
+_SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
+
+_BODY = """\
+# Ordered brush strokes
+
+{count:,} portraits, each as a sequence of brush strokes in painting order with the canvas after every
+stroke. Written by {generator} as WebDataset shards, format version {format_version}. Strokes, labels and
+guide maps are computed, not recorded from painters. The source images keep their own licences.
+
+```python
+from datasets import load_dataset
+
+dataset = load_dataset("path/to/this/folder", streaming=True)
+```
+
+## Splits
+
+{splits}
+
+## A sample
+
+| Member | Content |
+|---|---|
+| `json` | key, source, brush, size, background, colour space, metrics and the input's own metadata |
+| `strokes.npy` | float32 `[N, 8]`: x, y, {size_columns}, angle in turns, R, G, B, all from 0 to 1 |
+| `labels.npy` | uint8 `[N]`, each stroke's region: {labels} |
+| `canvases` | an APNG of N+1 frames, where frame k is the canvas after k strokes |
+| `target.png`, `final.png` | the cropped portrait, and frame N |
+| `regions.png`, `normals.png`, `attention.png` | the guide maps |
+
+Each shard's Parquet file has a row for every input, painted or not.
+
+## Settings
+
+{settings}
+
+## Models
+
+{models}
+"""
+
+
+def dataset_card(description: Mapping[str, Any]) -> str:
+    splits, settings = description["splits"], description["settings"]
+    tars: dict[str, list[str]] = {split: [] for split in splits}
+    for shard in description["shards"]:
+        if shard["count"]:
+            tars[shard["split"]].append(f"{shard['name']}.tar")
+    count = sum(splits.values())
+    header = {
+        "pretty_name": "Ordered brush strokes",
+        "task_categories": ["image-to-image"],
+        "tags": ["art", "stroke-based-rendering", "webdataset", "impasto"],
+        "size_categories": [_SIZE_CATEGORIES[min(max(len(str(count)) - 3, 0), len(_SIZE_CATEGORIES) - 1)]],
+        # Named one by one: left to itself, the hub would take the Parquet files for the data.
+        "configs": [
+            {
+                "config_name": "default",
+                "data_files": [{"split": s, "path": paths} for s, paths in tars.items()],
+            }
+        ],
+    }
+    body = _BODY.format(
+        count=count,
+        generator=description["generator"],
+        format_version=description["format_version"],
+        size_columns="σx, σy" if settings.get("brush") == "gaussian" else "pressure, radius",
+        labels=", ".join(f"{index} {_code(name)}" for index, name in enumerate(description["labels"])),
+        splits=_table(["Split", "Samples", "Shards"], ([s, splits[s], len(tars[s])] for s in splits)),
+        settings=_table(["Setting", "Value"], settings.items()),
+        models=_models(description["models"]),
+    )
+    return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n{body}"
+
+
+def _models(models: Mapping[str, Any]) -> str:
+    entries = {role: entry if isinstance(entry, dict) else {"name": entry} for role, entry in models.items()}
+    fields = list(dict.fromkeys(name for entry in entries.values() for name in entry))
+    rows = ([role, *(entry.get(name, "") for name in fields)] for role, entry in entries.items())
+    return _table(["Role", *(name.capitalize() for name in fields)], rows) if entries else "None."
+
+
+def _table(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
+    lines = [header, ["---"] * len(header), *([_code(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _code(value: Any) -> str:
+    """A code span, in which users' text cannot become a link, HTML or another table cell."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = " ".join(text.split()).replace("\\|", "\\ |").replace("|", "\\|")
+    if "`" not in text:
+        return f"`{text}`" if text else ""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text))))
+    return f"{fence} {text} {fence}"

@@ -1,0 +1,116 @@
+"""Random access to a dataset's samples, finished or still growing, without scanning a tar."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from ..errors import UsageError
+from .description import TIP, read_description
+from .exclusions import read_exclusions
+from .index import finished_shards, latest_rows, read_rows, read_shards
+from .record import DamagedError, shard_name
+from .sample import Sample
+from .store import Store
+
+if TYPE_CHECKING:
+    from ..renderer import Brush
+
+SPLITS = ("train", "validation", "test")
+
+
+class Dataset:
+    """Samples by key or position. `rows` also has the inputs that were skipped or failed."""
+
+    description: dict[str, Any]  # dataset.json
+    rows: pa.Table  # the latest row of each key
+    unreadable: dict[int, str]  # shards whose rows are lost, and why
+
+    def __init__(self, store: Store, split: str | None = None, exclude: Iterable[str] = ()) -> None:
+        self.store = store
+        self.split = split
+        self.excluded = frozenset(exclude)
+        self._tables: dict[int, pa.Table] | None = None
+        self._places: dict[int, pa.Table] = {}
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Take in the shards finished since the last look, and say whether the rows changed."""
+        self.description = read_description(self.store)
+        numbers = finished_shards(self.store)
+        known = self._tables or {}
+        found = known | read_shards(self.store, [number for number in numbers if number not in known])
+        tables = {number: table for number in numbers if isinstance(table := found[number], pa.Table)}
+        listed = [shard["number"] for shard in self.description["shards"]]
+        self.unreadable = {
+            number: str(found.get(number, f"{shard_name(number)}.parquet is missing"))
+            for number in sorted({*numbers, *listed} - tables.keys())
+        }
+        if self._tables is not None and tables.keys() == known.keys():
+            return False
+
+        import pyarrow.compute as pc
+
+        rows = latest_rows(tables.values())
+        if self.split is not None:
+            rows = rows.filter(pc.field("split") == self.split)
+        if self.excluded:
+            rows = rows.filter(~pc.field("key").isin(list(self.excluded)))
+        painted = rows.select(["key", "shard"]).filter(pc.equal(rows["status"], "ok"))  # pyright: ignore[reportAttributeAccessIssue]
+        keys: list[str] = painted["key"].to_pylist()
+        self._shard_of = dict(zip(keys, painted["shard"].to_numpy().tolist(), strict=True))
+        self._tables, self._places, self.rows, self.keys = tables, {}, rows, keys
+        return True
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._shard_of
+
+    def __iter__(self) -> Iterator[Sample]:
+        return map(self.__getitem__, self.keys)
+
+    def __getitem__(self, key: str | int) -> Sample:
+        if not isinstance(key, str):
+            key = self.keys[key]
+        shard = self._shard_of[key]
+        if (places := self._places.get(shard)) is None:
+            places = self._places[shard] = read_rows(self.store, shard, ["key", "members"])
+        keys = places["key"].to_pylist()
+        last = len(keys) - 1 - keys[::-1].index(key)
+        return Sample(self.store, shard, key, places["members"][last].as_py())
+
+    @cached_property
+    def brush(self) -> "Brush":
+        """The brush that replays this dataset's strokes, with its own tip."""
+        from ..renderer import Brush
+
+        name = self.description["settings"]["brush"]
+        if name != "tip":
+            return Brush.of(name)
+        try:
+            return Brush.from_png(io.BytesIO(self.store.read(TIP)))
+        except (FileNotFoundError, UsageError) as error:
+            raise DamagedError(f"{TIP} is missing or unreadable") from error
+
+
+def open_dataset(
+    path: str | os.PathLike[str] | Store,
+    split: str | None = None,
+    exclude: str | os.PathLike[str] | Iterable[str] | None = None,
+) -> Dataset:
+    """Open a folder or fsspec URL. `exclude` is the path of an exclusion list, or the keys themselves."""
+    if isinstance(exclude, str | os.PathLike):
+        exclude = read_exclusions(exclude)
+    dataset = Dataset(Store(path), split, () if exclude is None else exclude)
+    splits = dict.fromkeys([*SPLITS, *dataset.description["splits"]])
+    if split is not None and split not in splits:
+        raise UsageError(f"there is no split {split!r}; choose from {', '.join(splits)}")
+    for problem in dataset.unreadable.values():
+        warnings.warn(f"{problem}; its samples are left out. Run `impasto verify`.", stacklevel=2)
+    return dataset

@@ -1,0 +1,69 @@
+"""dataset.json: the format's version, the settings, the models and the list of shards."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from ..errors import UsageError
+from .card import dataset_card
+from .record import ShardInfo, storable, to_json
+from .store import Store
+
+FORMAT_VERSION = 1
+DESCRIPTION = "dataset.json"
+CARD = "README.md"
+TIP = "tip.png"
+
+
+def write_description(
+    store: Store,
+    *,
+    settings: Mapping[str, Any],
+    labels: Sequence[str],
+    models: Mapping[str, Any],
+    shards: Iterable[ShardInfo] = (),
+    complete: bool = False,
+    kind: str = "strokes",
+    **extra: Any,
+) -> None:
+    """Write dataset.json and, once the dataset is complete, its README.md card."""
+    shards = sorted(shards, key=lambda shard: shard.number)
+    splits: Counter[str] = Counter()
+    for shard in shards:
+        splits[shard.split] += shard.count
+    description = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "generator": f"impasto {version('impasto')}",
+        "complete": complete,
+        "settings": settings,
+        "labels": list(labels),
+        "models": models,
+        "splits": dict(+splits),
+        **extra,
+        "shards": [{"name": shard.name, **asdict(shard)} for shard in shards],
+    }
+    if complete:  # first, so that a complete dataset always has its card
+        store.write(CARD, dataset_card(storable(description)).encode())
+    store.write(DESCRIPTION, (to_json(description, indent=2) + "\n").encode())
+
+
+def read_description(store: Store) -> dict[str, Any]:
+    try:
+        description = json.loads(store.read(DESCRIPTION))
+    except (FileNotFoundError, NotADirectoryError) as error:
+        cause = f"it has no {DESCRIPTION}" if store.fs.exists(store.root) else "there is no such folder"
+        raise UsageError(f"{store.url} is not a dataset: {cause}") from error
+    except ValueError as error:
+        raise UsageError(f"{store.url}/{DESCRIPTION} is not valid JSON: {error}") from error
+    if not isinstance(description, dict) or not {"format_version", "settings"} <= description.keys():
+        raise UsageError(f"{store.url} is not a dataset: its {DESCRIPTION} was not written by Impasto")
+    if description["format_version"] != FORMAT_VERSION:
+        raise UsageError(
+            f"{store.url} has format version {description['format_version']}, "
+            f"and this Impasto reads version {FORMAT_VERSION}"
+        )
+    return description

@@ -1,0 +1,116 @@
+"""Encode one painted portrait as the members of a sample."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from .record import Record, storable, to_json
+
+if TYPE_CHECKING:
+    from ..renderer import Brush
+    from ..sbr_optimizer import Fitted
+
+NUM_LABELS = 15
+MEMBERS = (
+    "json",
+    "strokes.npy",
+    "labels.npy",
+    "canvases",
+    "target.png",
+    "final.png",
+    "regions.png",
+    "normals.png",
+    "attention.png",
+)
+
+
+class Maps(Protocol):
+    @property
+    def regions(self) -> np.ndarray: ...  # uint8 [H,W]
+
+    @property
+    def normals(self) -> np.ndarray: ...  # float [h,w,3], unit vectors
+
+    @property
+    def attention(self) -> np.ndarray: ...  # float [h,w], 0 to 1
+
+
+def encode_sample(
+    *,
+    key: str,
+    source: str,
+    split: str,
+    crop: Sequence[float],
+    target: np.ndarray,  # uint8 [H,W,3]
+    maps: Maps,
+    fitted: "Fitted",
+    brush: "Brush",
+    metrics: Mapping[str, float | None],
+    variant: int = 0,
+    metadata: Mapping[str, Any] | None = None,
+) -> Record:
+    """The record of a painted portrait. `crop` is (left, top, right, bottom) in the source's pixels."""
+    # Imported here so that reading a dataset loads neither torch nor Numba.
+    from ..renderer import replay
+    from .png import encode_animation, encode_png
+
+    height, width = target.shape[:2]
+    strokes = np.ascontiguousarray(fitted.strokes, "<f4")
+    labels = np.ascontiguousarray(fitted.labels, np.uint8)
+    metrics, metadata = storable(metrics), metadata or {}
+    # Hugging Face infers one schema from the first few samples, so no field may ever be null or
+    # change its type: hence the zeros with `unmeasured`, and the metadata as one string.
+    info = {
+        "key": key,
+        "source": source,
+        "split": split,
+        "variant": variant,
+        "brush": brush.name,
+        "width": width,
+        "height": height,
+        "num_strokes": len(strokes),
+        "background": [float(channel) for channel in fitted.background],
+        "color_space": fitted.color_space,
+        "crop": [round(float(edge)) for edge in crop],
+        "metrics": {name: float(value or 0) for name, value in metrics.items()},
+        "unmeasured": " ".join(name for name, value in metrics.items() if value is None),
+        "metadata": to_json(metadata),
+    }
+    frames = replay(strokes, brush, (height, width), fitted.background, fitted.color_space)
+    canvases, final = encode_animation(frames)
+    members = (
+        to_json(info).encode(),
+        _npy(strokes),
+        _npy(labels),
+        canvases,
+        encode_png(target),
+        encode_png(final),
+        encode_png(maps.regions),
+        encode_png(_bytes(maps.normals * 0.5 + 0.5)),
+        encode_png(_bytes(maps.attention)),
+    )
+    return Record(
+        key=key,
+        source=source,
+        status="ok",
+        variant=variant,
+        metadata=metadata,
+        metrics=metrics,
+        width=width,
+        height=height,
+        num_strokes=len(strokes),
+        label_counts=np.bincount(labels, minlength=NUM_LABELS).tolist(),
+        members=dict(zip(MEMBERS, members, strict=True)),
+    )
+
+
+def _npy(array: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _bytes(values: np.ndarray) -> np.ndarray:
+    return (np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8)

@@ -1,0 +1,112 @@
+"""Read the Parquet files, which say what became of each input and where each member lies."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .record import DamagedError, ShardInfo, shard_name
+from .store import Store
+
+INFO_KEY = b"impasto.shard"  # the ShardInfo, as JSON in the Parquet file's own metadata
+TIMING_PREFIX = "time_"
+_MEMBER = pa.struct(
+    [("name", pa.string()), ("offset", pa.int64()), ("size", pa.int64()), ("crc32", pa.uint32())]
+)
+ROW_FIELDS = pa.schema(
+    [
+        ("key", pa.string()),
+        ("source", pa.string()),
+        ("status", pa.string()),
+        ("reason", pa.string()),
+        ("split", pa.string()),
+        ("variant", pa.int32()),
+        ("shard", pa.int32()),
+        ("metadata", pa.string()),
+        ("width", pa.int32()),
+        ("height", pa.int32()),
+        ("num_strokes", pa.int32()),
+        ("label_counts", pa.list_(pa.int32())),
+        ("members", pa.list_(_MEMBER)),
+    ]
+)
+_PARQUET_NAME = re.compile(r"shard-(\d{6,})\.parquet")
+_READ_THREADS = 8  # hides an object store's latency; pyarrow decodes without the GIL
+# What pyarrow and json raise on bytes that are not what was written.
+_UNREADABLE = (pa.ArrowException, OSError, ValueError, KeyError, TypeError)
+
+
+def finished_shards(store: Store) -> list[int]:
+    return sorted(int(match[1]) for name in store.names() if (match := _PARQUET_NAME.fullmatch(name)))
+
+
+def metric_names(rows: pa.Table) -> list[str]:
+    fixed = ROW_FIELDS.names
+    return [name for name in rows.column_names if name not in fixed and not name.startswith(TIMING_PREFIX)]
+
+
+def read_rows(store: Store, number: int, columns: Sequence[str] | None = None) -> pa.Table:
+    """One shard's rows. By default, every column but the bulky `members`."""
+    name = f"{shard_name(number)}.parquet"
+    try:
+        # Outside the next block: a network error or a refused permission is not damage.
+        data = store.read(name)
+    except FileNotFoundError as error:
+        raise DamagedError(f"{name} is missing") from error
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        schema = file.schema_arrow
+        if schema.names[: len(ROW_FIELDS)] != ROW_FIELDS.names:
+            raise ValueError("its columns are not a shard's")
+        if columns is None:
+            columns = [column for column in schema.names if column != "members"]
+        return file.read(list(columns), use_threads=False).replace_schema_metadata(schema.metadata)
+    except _UNREADABLE as error:
+        raise DamagedError(f"{name} is unreadable: {' '.join(str(error).split())}") from error
+
+
+def read_shard_info(store: Store, number: int) -> ShardInfo:
+    metadata = read_rows(store, number, ["key"]).schema.metadata
+    try:
+        return ShardInfo(**json.loads(metadata[INFO_KEY]))
+    except _UNREADABLE as error:
+        raise DamagedError(f"{shard_name(number)}.parquet has lost its summary") from error
+
+
+def read_shards(
+    store: Store, numbers: Sequence[int], columns: Sequence[str] | None = None
+) -> dict[int, pa.Table | DamagedError]:
+    """Each shard's rows, or why they cannot be read."""
+
+    def read(number: int) -> pa.Table | DamagedError:
+        try:
+            return read_rows(store, number, columns)
+        except DamagedError as error:
+            return error
+
+    with ThreadPoolExecutor(2 if store.is_local else _READ_THREADS) as pool:
+        return dict(zip(numbers, pool.map(read, numbers), strict=True))
+
+
+def latest_rows(tables: Iterable[pa.Table]) -> pa.Table:
+    """Join shards' rows, given oldest first, and keep the last row of each key."""
+    tables = list(tables) or [ROW_FIELDS.empty_table().drop_columns("members")]
+    rows = pa.concat_tables(tables, promote_options="default").replace_schema_metadata().combine_chunks()
+    codes = rows["key"].combine_chunks().dictionary_encode()
+    if len(codes.dictionary) == len(rows):
+        return rows
+    last = np.zeros(len(codes.dictionary), np.int64)
+    np.maximum.at(last, codes.indices.to_numpy(), np.arange(len(rows)))
+    return rows.take(np.sort(last))
+
+
+def read_index(store: Store, columns: Sequence[str] | None = None) -> pa.Table:
+    """The latest row of each key, over every finished shard that can be read. `key` is always among the columns."""
+    if columns is not None and "key" not in columns:
+        columns = ["key", *columns]
+    tables = read_shards(store, finished_shards(store), columns).values()
+    return latest_rows(table for table in tables if isinstance(table, pa.Table))

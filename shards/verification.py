@@ -1,0 +1,150 @@
+"""Check a dataset: every byte against its checksum, and a few samples against their strokes."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .dataset import Dataset
+from .description import TIP
+from .encoding import MEMBERS
+from .index import finished_shards, read_rows, read_shard_info
+from .record import DamagedError, ShardInfo, shard_name
+from .sample import Sample
+from .store import Store
+
+REPLAY_PSNR = 52  # dB; another processor may round a few pixels the other way
+
+
+@dataclass(frozen=True, kw_only=True)
+class Damage:
+    shard: int | None  # None for a file outside the shards
+    file: str
+    key: str | None = None
+    problem: str  # a whole sentence, which names the file
+
+    def __str__(self) -> str:
+        return self.problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    shards: int
+    samples: int
+    replayed: int
+    damage: list[Damage]
+
+
+def verify(
+    path: str | os.PathLike[str] | Store,
+    replay: int = 16,
+    progress: Callable[[int, int], object] | None = None,
+) -> Verification:
+    """Check every shard, then replay `replay` samples spread over the dataset. Changes nothing."""
+    dataset = Dataset(Store(path))
+    listed = {shard["number"] for shard in dataset.description["shards"]}
+    numbers = sorted(listed.union(finished_shards(dataset.store)))
+    damage: list[Damage] = []
+    for done, number in enumerate(numbers, 1):
+        damage += check_shard(dataset.store, number, deep=True)
+        if progress:
+            progress(done, len(numbers))
+
+    broken = {entry.shard for entry in damage}
+    rows = dataset.rows.select(["key", "shard"]).to_pydict()
+    sound = [k for k, n in zip(rows["key"], rows["shard"], strict=True) if k in dataset and n not in broken]
+    chosen = [sound[int(i)] for i in np.linspace(0, len(sound) - 1, min(replay, len(sound)))]
+    try:
+        _ = dataset.brush
+    except DamagedError as error:
+        damage.append(Damage(shard=None, file=TIP, problem=str(error)))
+        chosen = []
+    for sample in map(dataset.__getitem__, chosen):
+        if problem := _replay_problem(dataset, sample):
+            tar = f"{shard_name(sample.shard)}.tar"
+            problem = f"{tar} is wrong: {sample.key} {problem}"
+            damage.append(Damage(shard=sample.shard, file=tar, key=sample.key, problem=problem))
+    return Verification(shards=len(numbers), samples=len(dataset), replayed=len(chosen), damage=damage)
+
+
+def check_shard(store: Store, number: int, deep: bool = False) -> list[Damage]:
+    """Check that the rows can be read and that the tar has its size; if `deep`, its content too."""
+    tar = f"{shard_name(number)}.tar"
+    try:
+        info = read_shard_info(store, number)
+        read_rows(store, number)
+        rows = read_rows(store, number, ["key", "members"]).to_pylist() if deep else []
+    except DamagedError as error:
+        return [Damage(shard=number, file=f"{shard_name(number)}.parquet", problem=str(error))]
+    if not info.count:
+        return []
+
+    samples = [Sample(store, number, row["key"], row["members"]) for row in rows if row["members"]]
+    problems: list[tuple[str | None, str]] = [
+        (sample.key, f"{tar} is wrong: {sample.key} lacks {', '.join(missing)}")
+        for sample in samples
+        if (missing := [name for name in MEMBERS if name not in sample.members])
+    ]
+    if not store.exists(tar):
+        problems.append((None, f"{tar} is missing"))
+    elif (size := store.size(tar)) != info.bytes:
+        problems.append((None, f"{tar} has {size:,} bytes, not {info.bytes:,}"))
+    elif deep and not _digest_matches(store, info):
+        named = [(sample.key, problem) for sample in samples if (problem := _read_problem(sample))]
+        problems += named or [(None, f"{tar} is damaged between its members")]
+    return [Damage(shard=number, file=tar, key=key, problem=problem) for key, problem in problems]
+
+
+def _digest_matches(store: Store, info: ShardInfo) -> bool:
+    digest = hashlib.sha256()
+    with store.reading(f"{info.name}.tar") as file:
+        while block := file.read(1 << 22):
+            digest.update(block)
+    return digest.hexdigest() == info.sha256
+
+
+def _read_problem(sample: Sample) -> str | None:
+    try:
+        for member in sample.members:
+            sample.read(member)
+    except DamagedError as error:
+        return str(error)
+    return None
+
+
+def _replay_problem(dataset: Dataset, sample: Sample) -> str | None:
+    from ..renderer import replay
+
+    info, strokes = sample.info, sample.strokes
+    count, size = info["num_strokes"], (info["height"], info["width"])
+    if strokes.shape != (count, 8) or sample.labels.shape != (count,):
+        return f"does not have {count} strokes and labels"
+    if not ((strokes >= 0) & (strokes <= 1)).all():
+        return "has strokes outside 0 to 1"
+    if sample.target.shape != (*size, 3) or sample.regions.shape != size:
+        return "has a target or regions of another size than its canvas"
+    stored = sample.canvases()
+    canvas = None
+    for step, frame in enumerate(
+        replay(strokes, dataset.brush, size, info["background"], info["color_space"])
+    ):
+        if (canvas := next(stored, None)) is None:
+            return f"has {step} canvases, not {count + 1}"
+        if not _alike(canvas, frame.image):
+            return f"has a canvas {step} that its strokes do not paint"
+    if next(stored, None) is not None:
+        return f"has more than {count + 1} canvases"
+    if canvas is None or not np.array_equal(canvas, sample.final):
+        return "has a final.png that is not its last canvas"
+    return None
+
+
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    if np.array_equal(first, second):
+        return True
+    if first.shape != second.shape:
+        return False
+    error = np.square(first.astype(np.float32) - second).mean()
+    return bool(error <= 255**2 / 10 ** (REPLAY_PSNR / 10))
