@@ -1,0 +1,115 @@
+"""Vision transformers from timm and from transformers, behind one interface."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from PIL import Image
+
+from ..errors import UsageError
+
+INPUT_SIDE = 224  # an image is resized to about this many pixels squared, keeping its shape
+MAX_ASPECT = 4  # longer strips are squeezed
+GPU_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Patches:
+    attention: np.ndarray  # float32 [rows, columns], mean of the heads, with a peak of 1
+    features: np.ndarray  # float32 [rows, columns, C], unit vectors
+
+
+class Transformer(ABC):
+    """`query` is whose attention to report: the `center` patch's or the `class` token's."""
+
+    def __init__(
+        self, model: Any, patch: int, mean: Sequence[float], std: Sequence[float], query: str, device: str
+    ) -> None:
+        self.patch, self.query, self.device = patch, query, torch.device(device)
+        self.dtype = _fastest_dtype(self.device)
+        self.model = model.eval().to(self.device, self.dtype)
+        self.mean, self.std = (255 * torch.tensor(v, device=device).view(3, 1, 1) for v in (mean, std))
+
+    @abstractmethod
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The last layer's attention [B, heads, T, T] and tokens [B, T, C]. The patches come last."""
+
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Patches]:
+        """Looks at uint8 [H, W, 3] images of any shapes."""
+        by_grid = defaultdict(list)
+        for index, image in enumerate(images):
+            by_grid[self._grid(image)].append(index)
+        # A batch gains nothing on a CPU, and would let an image's neighbours change its rounding.
+        step = 1 if self.device.type == "cpu" else GPU_BATCH
+        seen = {}
+        for grid, indices in by_grid.items():
+            for start in range(0, len(indices), step):
+                batch = indices[start : start + step]
+                seen.update(zip(batch, self._look([images[i] for i in batch], *grid), strict=True))
+        return [seen[index] for index in range(len(images))]
+
+    def _grid(self, image: np.ndarray) -> tuple[int, int]:
+        stretch = np.sqrt(np.clip(image.shape[0] / image.shape[1], 1 / MAX_ASPECT, MAX_ASPECT))
+        return round(INPUT_SIDE / self.patch * stretch), round(INPUT_SIDE / self.patch / stretch)
+
+    @torch.inference_mode()
+    def _look(self, images: list[np.ndarray], rows: int, columns: int) -> list[Patches]:
+        size = (columns * self.patch, rows * self.patch)
+        resized = np.stack(
+            [Image.fromarray(image).resize(size, Image.Resampling.BICUBIC) for image in images]
+        )
+        pixels = torch.from_numpy(resized).to(self.device).permute(0, 3, 1, 2)
+        weights, tokens = self.forward(((pixels - self.mean) / self.std).to(self.dtype))
+        first = tokens.shape[1] - rows * columns
+        if self.query == "class" and first == 0:
+            raise UsageError("the attention model has no class token: use --attention-query center")
+        query = 0 if self.query == "class" else first + rows // 2 * columns + columns // 2
+        attention = weights[:, :, query, first:].float().mean(1)
+        attention = (attention / attention.amax(1, keepdim=True)).view(-1, rows, columns)
+        features = torch.nn.functional.normalize(tokens[:, first:].float(), dim=2).unflatten(
+            1, (rows, columns)
+        )
+        return [Patches(*pair) for pair in zip(attention.cpu().numpy(), features.cpu().numpy(), strict=True)]
+
+
+class TimmTransformer(Transformer):
+    def __init__(self, name: str, weights: Path, query: str = "center", device: str = "cpu") -> None:
+        try:
+            with torch.device("meta"):  # skips drawing random weights, which takes longer than loading
+                model: Any = timm.create_model(name, dynamic_img_size=True)
+            last = model.blocks[-1].attn
+        except (TypeError, AttributeError):
+            raise UsageError(
+                f"{name} is not a plain vision transformer, so it has no attention map"
+            ) from None
+        model = timm.create_model(
+            name, pretrained=True, pretrained_cfg_overlay={"file": str(weights)}, dynamic_img_size=True
+        )
+        last = model.blocks[-1].attn
+        last.fused_attn = False  # the fused kernel never forms the weights
+        last.attn_drop.register_forward_hook(self._keep)
+        config = model.pretrained_cfg
+        super().__init__(model, model.patch_embed.patch_size[0], config["mean"], config["std"], query, device)
+
+    def _keep(self, module: torch.nn.Module, inputs: tuple, weights: torch.Tensor) -> None:
+        self._weights = weights
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        tokens = self.model.forward_features(pixels)
+        return self._weights, tokens
+
+
+class HubTransformer(Transformer):
+    pass
+
+
+def _fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the CPU multiplies it natively, which is three times as fast."""
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

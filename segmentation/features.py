@@ -1,0 +1,57 @@
+"""Draws Face Mesh's polygons: the face, and its nose, mouth, eyebrows, eyes and irises."""
+
+import cv2
+import numpy as np
+
+from .face import Face
+from .labels import Label
+
+# Landmark numbers around each feature. Left and right are the sitter's.
+NOSE = [168, 417, 412, 437, 429, 358, 327, 326, 2, 97, 98, 129, 209, 217, 188, 193, 1, 4, 5, 195]
+MOUTH = [61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291, 375, 321, 405, 314, 17, 84, 181, 91, 146]
+RIGHT_EYEBROW = [70, 63, 105, 66, 107, 55, 65, 52, 53, 46]
+LEFT_EYEBROW = [300, 293, 334, 296, 336, 285, 295, 282, 283, 276]
+RIGHT_OPENING = [33, 246, 161, 160, 159, 158, 157, 173, 133, 155, 154, 153, 145, 144, 163, 7]
+LEFT_OPENING = [263, 466, 388, 387, 386, 385, 384, 398, 362, 382, 381, 380, 374, 373, 390, 249]
+# An eye reaches one ring of the mesh past its opening, so that it holds the lids' painted lines.
+RIGHT_EYE = [130, 247, 30, 29, 27, 28, 56, 190, 243, 112, 26, 22, 23, 24, 110, 25]
+LEFT_EYE = [359, 467, 260, 259, 257, 258, 286, 414, 463, 341, 256, 252, 253, 254, 339, 255]
+RIGHT_IRIS, LEFT_IRIS = 468, 473  # the centre; four points on the rim follow it
+
+FRACTION_BITS = 4  # OpenCV draws from fixed-point coordinates
+PROFILE_TURN = 0.85  # past this, the nose hides the far eye
+
+
+def draw_face(regions: np.ndarray, face: Face) -> None:
+    """Paints one face's skin and features into a uint8 [H, W] label map."""
+    points = face.points[:, :2]
+    fill(regions, outline(face), Label.FACE)
+    for far, eyebrow, eye, opening, iris, eye_label, iris_label in (
+        (face.turn, LEFT_EYEBROW, LEFT_EYE, LEFT_OPENING, LEFT_IRIS, Label.LEFT_EYE, Label.LEFT_IRIS),
+        (-face.turn, RIGHT_EYEBROW, RIGHT_EYE, RIGHT_OPENING, RIGHT_IRIS, Label.RIGHT_EYE, Label.RIGHT_IRIS),
+    ):
+        if far > PROFILE_TURN:
+            continue
+        fill(regions, points[eyebrow], Label.EYEBROWS)
+        fill(regions, points[eye], eye_label)
+        radius = np.linalg.norm(points[iris + 1 : iris + 5] - points[iris], axis=1).mean()
+        turns = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+        disc = points[iris] + radius * np.stack([np.cos(turns), np.sin(turns)], 1)
+        area, visible = cv2.intersectConvexConvex(disc.astype(np.float32), _hull(points[opening]))
+        if area > 0:
+            fill(regions, visible[:, 0], iris_label)
+    fill(regions, _hull(points[NOSE]), Label.NOSE)
+    fill(regions, points[MOUTH], Label.MOUTH)
+
+
+def outline(face: Face) -> np.ndarray:
+    return _hull(face.points[:468, :2])
+
+
+def fill(image: np.ndarray, polygon: np.ndarray, value: float) -> None:
+    corners = np.rint((polygon - 0.5) * 2**FRACTION_BITS).astype(np.int32)
+    cv2.fillPoly(image, [corners], float(value), shift=FRACTION_BITS)
+
+
+def _hull(points: np.ndarray) -> np.ndarray:
+    return cv2.convexHull(np.ascontiguousarray(points, np.float32))[:, 0]
