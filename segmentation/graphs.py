@@ -10,8 +10,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from google.protobuf import text_format
@@ -60,18 +59,22 @@ _DETECTORS = {
 }
 
 
-@dataclass(frozen=True)
-class Window:
-    """A square of an image, in pixels, turned clockwise by `angle` radians."""
+class Window(NamedTuple):
+    """A square of an image, by its centre, in pixels, turned clockwise by `angle` radians."""
 
     x: float
     y: float
     side: float
     angle: float = 0.0
 
+    def matrix(self, pixels: int) -> np.ndarray:
+        """The 2x3 map to the image from a picture of this window that is `pixels` wide."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        turn = np.array([[cos, -sin], [sin, cos]]) * self.side / pixels
+        return np.column_stack([turn, (self.x, self.y) - turn.sum(1) * pixels / 2])
 
-@dataclass(frozen=True)
-class Detection:
+
+class Detection(NamedTuple):
     score: float
     head: Window  # the box around the features, turned upright
 
@@ -106,9 +109,9 @@ class Graphs:
             found.append(Detection(detection.score[0], Window(x, y, box.width * size[0], angle)))
         return found
 
-    def mesh(self, image: np.ndarray, window: Window) -> tuple[np.ndarray, float]:
-        """The 478 landmarks of the face in `window`, and the probability that there is one."""
-        result = _run(self._mesh, image, window)
+    def mesh(self, image: np.ndarray) -> tuple[np.ndarray, float]:
+        """The 478 landmarks of the upright face in a square image, and the probability of there being one."""
+        result = _run(self._mesh, image, Window(len(image) / 2, len(image) / 2, len(image)))
         return _pixels(result.landmarks, image), result.facelandmarkcpu__face_presence_score
 
     def selfie(self, image: np.ndarray) -> np.ndarray:
