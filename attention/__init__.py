@@ -1,5 +1,6 @@
-"""Portrait -> a vision transformer's last-layer attention, and its patch features."""
+"""Portrait -> a vision transformer's last-layer attention."""
 
-from .transformer import HubTransformer, Patches, TimmTransformer, Transformer
+from .models import Dino, HubTransformer, TimmTransformer
+from .transformer import Patches, Transformer
 
-__all__ = ["HubTransformer", "Patches", "TimmTransformer", "Transformer"]
+__all__ = ["Dino", "HubTransformer", "Patches", "TimmTransformer", "Transformer"]

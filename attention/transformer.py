@@ -1,14 +1,12 @@
-"""Vision transformers from timm and from transformers, behind one interface."""
+"""What every attention model shares: resizing, batching, and reading one query's weights."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from PIL import Image
 
@@ -22,7 +20,7 @@ GPU_BATCH = 64
 @dataclass(frozen=True)
 class Patches:
     attention: np.ndarray  # float32 [rows, columns], mean of the heads, with a peak of 1
-    features: np.ndarray  # float32 [rows, columns, C], unit vectors
+    features: np.ndarray  # float32 [rows, columns, C], unit vectors that describe each patch
 
 
 class Transformer(ABC):
@@ -38,7 +36,7 @@ class Transformer(ABC):
 
     @abstractmethod
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The last layer's attention [B, heads, T, T] and tokens [B, T, C]. The patches come last."""
+        """The last layer's attention [B, heads, T, T] and features [B, T, C]. The patches come last."""
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Patches]:
         """Looks at uint8 [H, W, 3] images of any shapes."""
@@ -76,37 +74,6 @@ class Transformer(ABC):
             1, (rows, columns)
         )
         return [Patches(*pair) for pair in zip(attention.cpu().numpy(), features.cpu().numpy(), strict=True)]
-
-
-class TimmTransformer(Transformer):
-    def __init__(self, name: str, weights: Path, query: str = "center", device: str = "cpu") -> None:
-        try:
-            with torch.device("meta"):  # skips drawing random weights, which takes longer than loading
-                model: Any = timm.create_model(name, dynamic_img_size=True)
-            last = model.blocks[-1].attn
-        except (TypeError, AttributeError):
-            raise UsageError(
-                f"{name} is not a plain vision transformer, so it has no attention map"
-            ) from None
-        model = timm.create_model(
-            name, pretrained=True, pretrained_cfg_overlay={"file": str(weights)}, dynamic_img_size=True
-        )
-        last = model.blocks[-1].attn
-        last.fused_attn = False  # the fused kernel never forms the weights
-        last.attn_drop.register_forward_hook(self._keep)
-        config = model.pretrained_cfg
-        super().__init__(model, model.patch_embed.patch_size[0], config["mean"], config["std"], query, device)
-
-    def _keep(self, module: torch.nn.Module, inputs: tuple, weights: torch.Tensor) -> None:
-        self._weights = weights
-
-    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        tokens = self.model.forward_features(pixels)
-        return self._weights, tokens
-
-
-class HubTransformer(Transformer):
-    pass
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

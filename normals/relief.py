@@ -9,6 +9,7 @@ SIDE = 256  # the longer side of the result, at most
 BULGE = 0.8  # a figure's depth, as a share of a round one's
 # Light paint stands out and dark paint recedes: (blur, height), both as shares of the longer side.
 SHADING = ((0.005, 0.03), (0.025, 0.08))
+WEAVE = 0.12  # changes of log brightness below this are canvas and cracks, not form
 FACET_BLUR = 0.02  # of a face's size
 
 
@@ -39,6 +40,7 @@ def _rounded(inside: np.ndarray) -> np.ndarray:
 def _shading(grey: np.ndarray) -> np.ndarray:
     # Shading multiplies the paint's own colour, so in logarithms a dark coat folds as deeply as a white one.
     light = np.log(grey.astype(np.float32) + 24)
+    light = cv2.bilateralFilter(light, 7, WEAVE, 3).reshape(grey.shape)
     side = max(grey.shape)
     layers = [height * side * cv2.GaussianBlur(light, (0, 0), blur * side) for blur, height in SHADING]
     return np.sum(layers, 0)
@@ -61,4 +63,4 @@ def _lay_mesh(normals: np.ndarray, mesh: np.ndarray) -> None:
         cv2.fillConvexPoly(drawn, triangle, (*facet, 1), shift=4)
     drawn = cv2.GaussianBlur(drawn, (0, 0), blur).reshape(drawn.shape)
     # Shading shows through where the mesh is open: at the eyes and between the lips.
-    patch[:] = unit(drawn[..., :3] + (1.2 - drawn[..., 3:]) * patch)
+    patch[:] = unit(drawn[..., :3] + (1.3 - drawn[..., 3:]) * patch)

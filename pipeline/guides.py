@@ -6,13 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..attention import TimmTransformer
+from ..attention import Dino
 from ..normals import local_variance
 from ..normals.relief import relief_normals
 from ..segmentation.face import Face
-from ..segmentation.features import draw_face
 from ..segmentation.finder import find_faces
 from ..segmentation.graphs import Graphs, mesh_triangles
+from ..segmentation.open_parser import OpenParser
 from .guide_hub import hub_file
 from .guide_settings import DINO, GuideSettings
 
@@ -38,7 +38,8 @@ class GuideModels:
         cv2.setNumThreads(1)
         self.graphs = Graphs()
         weights = hub_file(f"timm/{DINO}", "model.safetensors", DINO_REVISION)
-        self.dino = TimmTransformer(DINO, weights, settings.attention_query, device)
+        self.dino = Dino(DINO, weights, settings.attention_query, device)
+        self.parser = OpenParser(self.graphs, lambda images: [seen.features for seen in self.dino(images)])
 
     def find_faces(self, image: np.ndarray) -> list[Face]:
         return find_faces(self.graphs, image)
@@ -49,9 +50,7 @@ class GuideModels:
         maps = []
         for target, sitters, patches in zip(targets, faces, self.dino(targets), strict=True):
             sitters = [face for face in sitters if face.overlaps(target.shape)]
-            regions = (self.graphs.selfie(np.ascontiguousarray(target)) > 0.5).astype(np.uint8)
-            for face in reversed(sitters):
-                draw_face(regions, face)
+            regions = self.parser(target, sitters, patches.features)
             normals = relief_normals(target, regions > 0, [face.points[mesh_triangles()] for face in sitters])
             maps.append(
                 GuideMaps(regions, normals, local_variance(normals, max(regions.shape)), patches.attention)

@@ -7,6 +7,7 @@ from .face import Face
 from .labels import Label
 
 # Landmark numbers around each feature. Left and right are the sitter's.
+NOSE_TIP = 4
 NOSE = [168, 417, 412, 437, 429, 358, 327, 326, 2, 97, 98, 129, 209, 217, 188, 193, 1, 4, 5, 195]
 MOUTH = [61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291, 375, 321, 405, 314, 17, 84, 181, 91, 146]
 RIGHT_EYEBROW = [70, 63, 105, 66, 107, 55, 65, 52, 53, 46]
@@ -22,10 +23,9 @@ FRACTION_BITS = 4  # OpenCV draws from fixed-point coordinates
 PROFILE_TURN = 0.85  # past this, the nose hides the far eye
 
 
-def draw_face(regions: np.ndarray, face: Face) -> None:
-    """Paints one face's skin and features into a uint8 [H, W] label map."""
+def draw_features(regions: np.ndarray, face: Face) -> None:
+    """Paints one face's nose, mouth, eyebrows, eyes and irises into a uint8 [H, W] label map."""
     points = face.points[:, :2]
-    fill(regions, outline(face), Label.FACE)
     for far, eyebrow, eye, opening, iris, eye_label, iris_label in (
         (face.turn, LEFT_EYEBROW, LEFT_EYE, LEFT_OPENING, LEFT_IRIS, Label.LEFT_EYE, Label.LEFT_IRIS),
         (-face.turn, RIGHT_EYEBROW, RIGHT_EYE, RIGHT_OPENING, RIGHT_IRIS, Label.RIGHT_EYE, Label.RIGHT_IRIS),
@@ -44,8 +44,11 @@ def draw_face(regions: np.ndarray, face: Face) -> None:
     fill(regions, points[MOUTH], Label.MOUTH)
 
 
-def outline(face: Face) -> np.ndarray:
-    return _hull(face.points[:468, :2])
+def fill_mesh(image: np.ndarray, face: Face, value: float) -> None:
+    """Fills the mesh's silhouette. The nose goes apart, or a profile's hollows would fill up too."""
+    from_tip = np.linalg.norm(face.points - face.points[NOSE_TIP], axis=1) / face.size
+    fill(image, _hull(face.points[from_tip > 0.2, :2]), value)
+    fill(image, _hull(face.points[NOSE, :2]), value)
 
 
 def fill(image: np.ndarray, polygon: np.ndarray, value: float) -> None:

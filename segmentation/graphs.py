@@ -8,6 +8,7 @@ import contextlib
 import functools
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -47,16 +48,27 @@ _POSE = """
         calculator: "FromImageCalculator"  input_stream: "IMAGE:mask_image" output_stream: "IMAGE_CPU:mask"
     }"""
 
-# The graphs pass weak answers on, so that callers can weigh one network's word against another's.
-_MIN_DETECTION = 0.25
-_DETECTORS = {
-    "near": (
-        "FaceDetectionShortRangeCpu",
-        "facedetectionshortrangecpu__facedetectionshortrange__facedetection",
-    ),
-    "far": ("FaceDetectionFullRangeCpu", "facedetectionfullrangecpu__facedetectionfullrange__facedetection"),
-    "pose": ("PoseDetectionCpu", "posedetectioncpu"),
+
+def _detector(graph: str, prefix: str) -> tuple[str, dict, dict]:
+    return (
+        _DETECTOR % graph,
+        {},
+        {f"{graph.lower()}__{prefix}TensorsToDetectionsCalculator.min_score_thresh": 0.25},
+    )
+
+
+# Nodes, side inputs and options. The thresholds let weak answers through, for callers to weigh.
+_GRAPHS = {
+    "near": _detector("FaceDetectionShortRangeCpu", "facedetectionshortrange__facedetection__"),
+    "far": _detector("FaceDetectionFullRangeCpu", "facedetectionfullrange__facedetection__"),
+    "pose": _detector("PoseDetectionCpu", ""),
+    "mesh": (_MESH, {"irises": True}, {"facelandmarkcpu__ThresholdingCalculator.threshold": -1}),
+    "selfie": (_SELFIE, {"model": 0}, {}),
+    "body": (_POSE, {"model": 1, "segment": True}, {}),
 }
+_STDERR_LOCK = threading.Lock()
+
+warnings.filterwarnings("ignore", "SymbolDatabase.GetPrototype")  # MediaPipe's own call, on every result
 
 
 class Window(NamedTuple):
@@ -79,28 +91,33 @@ class Detection(NamedTuple):
     head: Window  # the box around the features, turned upright
 
 
-class Graphs:
-    """Runs the networks in the calling thread. Every image is contiguous uint8 [H, W, 3] RGB."""
+class Graphs(threading.local):
+    """Runs the networks in the calling thread, which gets its own copy of each on first use.
+
+    Every image is contiguous uint8 [H, W, 3] RGB.
+    """
 
     def __init__(self) -> None:
-        self._detectors = {
-            kind: _start(
-                _DETECTOR % graph,
-                options={f"{prefix}__TensorsToDetectionsCalculator.min_score_thresh": _MIN_DETECTION},
+        self._started: dict[str, SolutionBase] = {}
+
+    def _run(self, name: str, image: np.ndarray, window: Window | None = None) -> Any:
+        if name in self._started:
+            return _process(self._started[name], image, window)
+        nodes, inputs, options = _GRAPHS[name]
+        text = 'input_stream: "image"  executor { type: "ApplicationThreadExecutor" }' + nodes
+        config = text_format.Parse(text, calculator_pb2.CalculatorGraphConfig())  # pyright: ignore[reportAttributeAccessIssue]
+        # A graph opens its network, and chatters about it, when it first runs.
+        with _silenced_stderr():
+            self._started[name] = SolutionBase(
+                graph_config=config, side_inputs=inputs, calculator_params=options
             )
-            for kind, (graph, prefix) in _DETECTORS.items()
-        }
-        self._mesh = _start(
-            _MESH, {"irises": True}, {"facelandmarkcpu__ThresholdingCalculator.threshold": -1}
-        )
-        self._selfie = _start(_SELFIE, {"model": 0})
-        self._pose = _start(_POSE, {"model": 1, "segment": True})
+            return _process(self._started[name], image, window)
 
     def detect(self, image: np.ndarray, kind: str) -> list[Detection]:
         """Heads, by the detector of `near` faces, of `far` faces or of `pose`s, which sees profiles."""
         size = np.array(image.shape[1::-1])
         found = []
-        for detection in _run(self._detectors[kind], image).detections or []:
+        for detection in self._run(kind, image).detections or []:
             box = detection.location_data.relative_bounding_box
             first, second = ((p.x, p.y) * size for p in detection.location_data.relative_keypoints[:2])
             dx, dy = second - first  # from eye to eye; for a pose, from the hips to above the head
@@ -111,16 +128,16 @@ class Graphs:
 
     def mesh(self, image: np.ndarray) -> tuple[np.ndarray, float]:
         """The 478 landmarks of the upright face in a square image, and the probability of there being one."""
-        result = _run(self._mesh, image, Window(len(image) / 2, len(image) / 2, len(image)))
+        result = self._run("mesh", image, Window(len(image) / 2, len(image) / 2, len(image)))
         return _pixels(result.landmarks, image), result.facelandmarkcpu__face_presence_score
 
     def selfie(self, image: np.ndarray) -> np.ndarray:
         """Each pixel's probability of being part of a person."""
-        return _run(self._selfie, image).mask.copy()
+        return self._run("selfie", image).mask.copy()
 
-    def pose(self, image: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
+    def body(self, image: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
         """The 33 landmarks and the mask of the body that fills `window`, hips at its centre, if any."""
-        result = _run(self._pose, image, window)
+        result = self._run("body", image, window)
         return None if result.landmarks is None else (_pixels(result.landmarks, image), result.mask.copy())
 
 
@@ -140,17 +157,7 @@ def _pixels(landmarks: Any, image: np.ndarray) -> np.ndarray:
     return points * np.array([width, height, width], np.float32)
 
 
-def _start(nodes: str, inputs: dict | None = None, options: dict | None = None) -> SolutionBase:
-    text = 'input_stream: "image"  executor { type: "ApplicationThreadExecutor" }' + nodes
-    config = text_format.Parse(text, calculator_pb2.CalculatorGraphConfig())  # pyright: ignore[reportAttributeAccessIssue]
-    with _silenced_stderr():
-        graph = SolutionBase(graph_config=config, side_inputs=inputs, calculator_params=options)
-        # A graph opens its network, and chatters about it, when it first runs.
-        _run(graph, np.zeros((8, 8, 3), np.uint8), Window(4, 4, 8) if '"window"' in nodes else None)
-    return graph
-
-
-def _run(graph: SolutionBase, image: np.ndarray, window: Window | None = None) -> Any:
+def _process(graph: SolutionBase, image: np.ndarray, window: Window | None) -> Any:
     streams: dict[str, Any] = {"image": image}
     if window:
         height, width = image.shape[:2]
@@ -161,20 +168,18 @@ def _run(graph: SolutionBase, image: np.ndarray, window: Window | None = None) -
             height=window.side / height,
             rotation=window.angle,
         )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "SymbolDatabase.GetPrototype")
-        return graph.process(streams)
+    return graph.process(streams)
 
 
 @contextlib.contextmanager
 def _silenced_stderr() -> Iterator[None]:
     """MediaPipe logs from C++, where no setting reaches. Its errors still arrive as exceptions."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+    with _STDERR_LOCK, open(os.devnull, "w") as nowhere:
+        sys.stderr.flush()
+        saved = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

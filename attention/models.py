@@ -1,0 +1,53 @@
+"""Vision transformers from timm and from transformers, loaded from local files."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+
+from ..errors import UsageError
+from .transformer import Transformer
+
+
+class TimmTransformer(Transformer):
+    def __init__(self, name: str, weights: Path, query: str = "center", device: str = "cpu") -> None:
+        source = {"file": str(weights), "custom_load": False}
+        try:
+            model: Any = timm.create_model(name, True, pretrained_cfg_overlay=source, dynamic_img_size=True)
+            last = model.blocks[-1]
+            last.attn.attn_drop.register_forward_hook(self._keep_weights)
+        except (TypeError, AttributeError) as error:
+            raise UsageError(
+                f"{name} is not a plain vision transformer, so it has no attention map"
+            ) from error
+        last.attn.fused_attn = False  # the fused kernel never forms the weights
+        last.mlp = torch.nn.Identity()  # nothing after the last attention is read
+        config = model.pretrained_cfg
+        super().__init__(model, model.patch_embed.patch_size[0], config["mean"], config["std"], query, device)
+
+    def _keep_weights(self, module: torch.nn.Module, inputs: tuple, weights: torch.Tensor) -> None:
+        self._weights = weights
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        tokens = self.model.forward_features(pixels)
+        return self._weights, tokens
+
+
+class Dino(TimmTransformer):
+    """DINO ViT-S/16. Its features are the last layer's keys, which tell parts apart better than tokens do."""
+
+    def __init__(self, name: str, weights: Path, query: str = "center", device: str = "cpu") -> None:
+        super().__init__(name, weights, query, device)
+        self.model.blocks[-1].attn.k_norm.register_forward_hook(self._keep_keys)
+
+    def _keep_keys(self, module: torch.nn.Module, inputs: tuple, keys: torch.Tensor) -> None:
+        self._keys = keys  # [B, heads, T, C / heads]
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        weights, _ = super().forward(pixels)
+        return weights, self._keys.transpose(1, 2).flatten(2)
+
+
+class HubTransformer(Transformer):
+    pass
