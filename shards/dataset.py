@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+from PIL import Image
 
 from ..errors import UsageError
 from .description import TIP, read_description
@@ -19,6 +20,7 @@ from .store import Store
 
 if TYPE_CHECKING:
     from ..renderer import Brush
+    from ..renderer.painting import Painting
 
 SPLITS = ("train", "validation", "test")
 
@@ -35,12 +37,12 @@ class Dataset:
         self.split = split
         self.excluded = frozenset(exclude)
         self._tables: dict[int, pa.Table] | None = None
-        self._places: dict[int, pa.Table] = {}
         self.refresh()
 
     def refresh(self) -> bool:
         """Take in the shards finished since the last look, and say whether the rows changed."""
         self.description = read_description(self.store)
+        self._places: dict[int, pa.Table] = {}  # dropped, since a repair may have moved members
         numbers = finished_shards(self.store)
         known = self._tables or {}
         found = known | read_shards(self.store, [number for number in numbers if number not in known])
@@ -63,7 +65,7 @@ class Dataset:
         painted = rows.select(["key", "shard"]).filter(pc.equal(rows["status"], "ok"))  # pyright: ignore[reportAttributeAccessIssue]
         keys: list[str] = painted["key"].to_pylist()
         self._shard_of = dict(zip(keys, painted["shard"].to_numpy().tolist(), strict=True))
-        self._tables, self._places, self.rows, self.keys = tables, {}, rows, keys
+        self._tables, self.rows, self.keys = tables, rows, keys
         return True
 
     def __len__(self) -> int:
@@ -86,17 +88,40 @@ class Dataset:
         return Sample(self.store, shard, key, places["members"][last].as_py())
 
     @cached_property
+    def tip_png(self) -> bytes | None:
+        """tip.png, if the brush has a tip."""
+        if self.description["settings"]["brush"] != "tip":
+            return None
+        try:
+            data = self.store.read(TIP)
+        except FileNotFoundError as error:
+            raise DamagedError(f"{TIP} is missing") from error
+        try:
+            Image.open(io.BytesIO(data), formats=["PNG"]).verify()
+        except (OSError, SyntaxError) as error:
+            raise DamagedError(f"{TIP} is not a sound PNG file") from error
+        return data
+
+    @cached_property
     def brush(self) -> "Brush":
-        """The brush that replays this dataset's strokes, with its own tip."""
+        """The brush that replays this dataset's strokes."""
         from ..renderer import Brush
 
-        name = self.description["settings"]["brush"]
-        if name != "tip":
-            return Brush.of(name)
-        try:
-            return Brush.from_png(io.BytesIO(self.store.read(TIP)))
-        except (FileNotFoundError, UsageError) as error:
-            raise DamagedError(f"{TIP} is missing or unreadable") from error
+        if self.tip_png is None:
+            return Brush.of(self.description["settings"]["brush"])
+        return Brush.from_png(io.BytesIO(self.tip_png))
+
+    def painting(self, key: str | int) -> "Painting":
+        """A sample's strokes with all that is needed to paint them, at any size."""
+        from ..renderer.painting import Painting
+
+        sample = self[key]
+        return Painting(
+            strokes=sample.strokes,
+            labels=sample.labels,
+            brush=self.brush,
+            **{name: sample.info[name] for name in ("width", "height", "background", "color_space")},
+        )
 
 
 def open_dataset(

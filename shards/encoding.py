@@ -78,8 +78,9 @@ def encode_sample(
         "unmeasured": " ".join(name for name, value in metrics.items() if value is None),
         "metadata": to_json(metadata),
     }
-    frames = replay(strokes, brush, (height, width), fitted.background, fitted.color_space)
-    canvases, final = encode_animation(frames)
+    canvases, final = encode_animation(
+        lambda: replay(strokes, brush, (height, width), fitted.background, fitted.color_space)
+    )
     members = (
         to_json(info).encode(),
         _npy(strokes),

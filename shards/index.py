@@ -105,7 +105,7 @@ def latest_rows(tables: Iterable[pa.Table]) -> pa.Table:
 
 
 def read_index(store: Store, columns: Sequence[str] | None = None) -> pa.Table:
-    """The latest row of each key, over every finished shard that can be read. `key` is always among the columns."""
+    """The latest row of each key, over every finished shard that can be read."""
     if columns is not None and "key" not in columns:
         columns = ["key", *columns]
     tables = read_shards(store, finished_shards(store), columns).values()

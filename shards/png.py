@@ -1,44 +1,65 @@
-"""Fast lossless PNG and APNG encoders: a Numba filter, then ISA-L's deflate.
+"""Fast lossless PNG and APNG encoders: Numba filters, then ISA-L's deflate.
 
-Pillow's APNG writer holds every frame and merges equal ones; this one streams exactly the frames it is given.
+Pillow's APNG writer holds every frame and merges equal ones. This one streams exactly the frames it is
+given, and stores of each only the pixels between the first and last change in each row.
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-import numba
 import numpy as np
 from isal import isal_zlib
+
+from .filters import changed_patch, filter_rows
 
 if TYPE_CHECKING:
     from ..renderer import Frame
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 FRAMES_PER_SECOND = 30
-_LEVEL = 1
-_UP = 2
+# Marks a pixel as unchanged. A colour key, unlike an alpha channel, leaves decoded frames plain RGB.
+CLEAR = (3, 252, 7)
+_LEVEL = 1  # higher levels of ISA-L gain under 1% on these pictures
+_REPLACE, _OVER = 0, 1  # APNG's ways to blend a frame
 
 
 def encode_png(image: np.ndarray) -> bytes:
     """uint8 [H,W] or [H,W,3]."""
-    image = np.ascontiguousarray(image, np.uint8)
-    pixels = _compress(image, (0, 0, *image.shape[:2]))
+    pixels = _compress(np.array(image, np.uint8, order="C").reshape(len(image), -1))
     return b"".join([_header(image), _chunk(b"IDAT", pixels), _chunk(b"IEND")])
 
 
-def encode_animation(frames: Iterable["Frame"]) -> tuple[bytes, np.ndarray]:
-    """An APNG in which each frame replaces only its box, and the last frame's image."""
-    frames = iter(frames)
+def encode_animation(play: Callable[[], Iterator["Frame"]]) -> tuple[bytes, np.ndarray]:
+    """An APNG of the frames that `play` gives, and the last frame's image."""
+    # In the rare picture that holds the clear colour itself, whole boxes are stored instead.
+    encoded = _animate(play(), _OVER) or _animate(play(), _REPLACE)
+    assert encoded is not None
+    return encoded
+
+
+def _animate(frames: Iterator["Frame"], blend: int) -> tuple[bytes, np.ndarray] | None:
     image = next(frames).image
-    whole = (0, 0, *image.shape[:2])
-    chunks = [_control(0, whole), _chunk(b"IDAT", _compress(image, whole))]
-    for frame in frames:
-        image, sequence = frame.image, len(chunks) - 1
-        chunks.append(_control(sequence, frame.box))
-        chunks.append(_chunk(b"fdAT", struct.pack(">I", sequence + 1) + _compress(image, frame.box)))
+    if blend == _OVER and CLEAR[1] in image and (image == CLEAR).all(axis=2).any():
+        return None
+    before = image.reshape(len(image), -1).copy()
+    clear = np.tile(np.array(CLEAR, np.uint8), image.shape[1])
+    chunks = [_control(0, before, 0, 0, _REPLACE), _chunk(b"IDAT", _compress(before))]
+    for image, box in frames:
+        rows = image.reshape(len(image), -1)
+        if blend == _OVER:
+            patch, top, left, clash = changed_patch(rows, before, box, clear)
+            if clash:
+                return None
+        else:
+            top, left, bottom, right = box
+            patch = rows[top:bottom, 3 * left : 3 * right].copy()
+        sequence = len(chunks) - 1
+        chunks.append(_control(sequence, patch, top, left, blend))
+        chunks.append(_chunk(b"fdAT", struct.pack(">I", sequence + 1) + _compress(patch)))
+    color_key = _chunk(b"tRNS", struct.pack(">HHH", *CLEAR)) if blend == _OVER else b""
     play_once = _chunk(b"acTL", struct.pack(">II", len(chunks) // 2, 1))
-    return b"".join([_header(image), play_once, *chunks, _chunk(b"IEND")]), image
+    return b"".join([_header(image), color_key, play_once, *chunks, _chunk(b"IEND")]), image
 
 
 def _header(image: np.ndarray) -> bytes:
@@ -47,9 +68,8 @@ def _header(image: np.ndarray) -> bytes:
     return SIGNATURE + _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, color_type, 0, 0, 0))
 
 
-def _control(sequence: int, box: tuple[int, int, int, int]) -> bytes:
-    top, left, bottom, right = box
-    fields = (sequence, right - left, bottom - top, left, top, 1, FRAMES_PER_SECOND, 0, 0)
+def _control(sequence: int, patch: np.ndarray, top: int, left: int, blend: int) -> bytes:
+    fields = (sequence, patch.shape[1] // 3, len(patch), left, top, 1, FRAMES_PER_SECOND, 0, blend)
     return _chunk(b"fcTL", struct.pack(">IIIIIHHBB", *fields))
 
 
@@ -58,20 +78,5 @@ def _chunk(kind: bytes, data: bytes = b"") -> bytes:
     return b"".join([struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)])
 
 
-def _compress(image: np.ndarray, box: tuple[int, ...]) -> bytes:
-    top, left, bottom, right = box
-    channels = image[0, 0].size
-    rows = image.reshape(len(image), -1)
-    return isal_zlib.compress(_filter(rows, top, left * channels, bottom, right * channels).data, _LEVEL)
-
-
-@numba.njit(cache=True, nogil=True)
-def _filter(rows: np.ndarray, top: int, left: int, bottom: int, right: int) -> np.ndarray:
-    out = np.empty((bottom - top, 1 + right - left), np.uint8)
-    out[:, 0] = _UP
-    out[0, 1:] = rows[top, left:right]
-    for y in range(top + 1, bottom):
-        row, above, line = rows[y, left:right], rows[y - 1, left:right], out[y - top, 1:]
-        for x in range(len(row)):
-            line[x] = row[x] - above[x]
-    return out
+def _compress(rows: np.ndarray) -> bytes:
+    return isal_zlib.compress(filter_rows(rows).data, _LEVEL)

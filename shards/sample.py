@@ -20,6 +20,7 @@ class Sample:
         self.shard = shard
         self._store = store
         self._places = {member["name"]: member for member in members}
+        self._frames: Image.Image | None = None
 
     def __repr__(self) -> str:
         return f"Sample({self.key!r})"
@@ -86,12 +87,13 @@ class Sample:
         return np.array(self._image("attention.png"), np.float32) / 255
 
     def canvas(self, step: int) -> np.ndarray:
-        """uint8 [H,W,3], the stored canvas after `step` strokes."""
+        """uint8 [H,W,3], the stored canvas after `step` strokes. Rising steps decode each frame once."""
         if not 0 <= step <= self.info["num_strokes"]:
             raise IndexError(f"{self.key} has steps 0 to {self.info['num_strokes']}, not {step}")
-        frames = self._image("canvases")
-        frames.seek(step)
-        return np.array(frames)
+        if self._frames is None or step < self._frames.tell():
+            self._frames = self._image("canvases")
+        self._frames.seek(step)
+        return np.array(self._frames)
 
     def canvases(self) -> Iterator[np.ndarray]:
         """Every stored canvas in turn, from the blank one."""
