@@ -1,0 +1,1 @@
+"""Look at a dataset: the viewer (`server`), exports (`export`) and the dataset report (`report`)."""

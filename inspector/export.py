@@ -1,0 +1,137 @@
+"""A sample as a file of its own: a picture, a time-lapse, vectors, a player or a painting file."""
+
+import io
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from PIL import Image
+
+from ..errors import UsageError
+from ..shards import Dataset, Sample, Store
+from .pages import player_page
+from .svg import to_svg
+from .timelapse import GIF_RATE, MP4_RATE, timelapse_steps, to_gif, to_mp4
+
+# Each format, and the options that mean something to it.
+FORMATS = {
+    "png": ("step", "size", "strip"),
+    "gif": ("step", "size", "seconds"),
+    "mp4": ("step", "size", "seconds"),
+    "svg": ("step", "size"),
+    "html": (),
+    "json": ("step",),
+}
+DEFAULT_SECONDS = 6
+MAX_SECONDS = 600
+_MAX_HELD_PIXELS = 2**30  # strips and GIFs hold all their frames at once
+_DATASET_FILES = re.compile(r"dataset\.json|tip\.png", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    step: str | None = None  # stop after this many strokes, or this share, such as "25%"
+    size: int | None = None  # the longer side in pixels
+    strip: Sequence[str] | None = None  # steps to show side by side, before the target
+    seconds: float | None = None  # of a time-lapse
+
+    def check(self, format: str) -> None:
+        if format not in FORMATS:
+            raise UsageError(f"cannot export {format!r}: the file must end in .{', .'.join(FORMATS)}")
+        for field in fields(self):
+            if getattr(self, field.name) is not None and field.name not in FORMATS[format]:
+                raise UsageError(f"--{field.name} does not apply to .{format} files")
+        if self.strip is not None and self.step is not None:
+            raise UsageError("give --step or --strip, not both")
+        if self.seconds is not None and not 0 < self.seconds <= MAX_SECONDS:
+            raise UsageError(f"--seconds must be above 0 and at most {MAX_SECONDS}")
+
+
+def export(
+    dataset: Dataset, key: str, path: str | os.PathLike[str], options: ExportOptions | None = None
+) -> None:
+    """Write the sample `key` to a path or URL, in the format that its extension names."""
+    data = encode(dataset, dataset[key], format_of(path), options or ExportOptions())
+    write_output(path, data)
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    return os.path.splitext(path)[1].lower().removeprefix(".")
+
+
+def write_output(path: str | os.PathLike[str], data: bytes) -> None:
+    folder, name = os.path.split(path)
+    store = Store(folder)
+    if _DATASET_FILES.fullmatch(name) and store.exists("dataset.json"):
+        raise UsageError(f"{os.fspath(path)} belongs to a dataset; choose another name")
+    try:
+        store.write(name, data)
+    except OSError as error:
+        raise UsageError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error
+
+
+def encode(dataset: Dataset, sample: Sample, format: str, options: ExportOptions) -> bytes:
+    options.check(format)
+    count = sample.info["num_strokes"]
+    last = count if options.step is None else parse_step(options.step, count)
+    if format == "html":
+        return player_page(dataset, sample).encode()
+    if format in ("svg", "json"):
+        painting = dataset.painting(sample.key).until(last)
+        return (to_svg(painting, options.size) if format == "svg" else painting.to_json()).encode()
+
+    def canvases(steps: Sequence[int], held: bool = True) -> Iterator[np.ndarray]:
+        side = options.size or max(sample.info["width"], sample.info["height"])
+        if held and len(steps) * side**2 > _MAX_HELD_PIXELS:
+            raise UsageError(
+                f"{len(steps)} pictures of {side} pixels are too much for a .{format}; lower --size"
+            )
+        return map(_painter(dataset, sample, options.size), steps)
+
+    if format == "png":
+        if options.strip is None:
+            return _png(Image.fromarray(next(canvases([last]))))
+        return _png(_strip(list(canvases(sorted(parse_step(step, count) for step in options.strip))), sample))
+    seconds = options.seconds or DEFAULT_SECONDS
+    if format == "gif":
+        return to_gif(list(canvases(timelapse_steps(last, seconds, GIF_RATE, repeat=False))), seconds)
+    return to_mp4(canvases(timelapse_steps(last, seconds, MP4_RATE, repeat=True), held=False))
+
+
+def parse_step(text: str, count: int) -> int:
+    """A number of strokes, from "120" or "25%"."""
+    text = text.strip()
+    try:
+        step = float(text[:-1]) * count / 100 if text.endswith("%") else int(text)
+    except ValueError:
+        step = math.nan
+    if not 0 <= step <= count:
+        raise UsageError(f"a step is 0 to {count} strokes, or 0% to 100%, not {text!r}")
+    return round(step)
+
+
+def _painter(dataset: Dataset, sample: Sample, size: int | None) -> Callable[[int], np.ndarray]:
+    """The canvas at a step, for rising steps. Stored frames spare loading the renderer."""
+    if size is None:
+        return sample.canvas
+    easel = dataset.painting(sample.key).easel(size)
+    return lambda step: easel.image_after(step).copy()
+
+
+def _strip(stages: list[np.ndarray], sample: Sample) -> Image.Image:
+    height, width, _ = stages[0].shape
+    target = Image.fromarray(sample.target).resize((width, height), Image.Resampling.LANCZOS)
+    pitch = width + max(1, width // 64)
+    strip = Image.new("RGB", (pitch * len(stages) + width, height), "white")
+    for index, image in enumerate([*map(Image.fromarray, stages), target]):
+        strip.paste(image, (index * pitch, 0))
+    return strip
+
+
+def _png(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()
