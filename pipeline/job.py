@@ -1,0 +1,245 @@
+"""The batch job: plan what is new, make what is missing, and keep the dataset sound throughout."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from itertools import groupby
+from typing import Any
+
+from ..errors import UsageError
+from ..shards import ShardInfo, Store, read_rows, write_description
+from . import output
+from .cluster import Cluster, connect
+from .devices import choose_device
+from .duplicates import Duplicates
+from .fingerprints import Fingerprinter, read_fingerprints
+from .fleet import Fleet
+from .inputs import InputFinder
+from .keys import base_of, variant_key
+from .lock import JobLock, state_of
+from .method import Method
+from .options import describe
+from .outcomes import Failed, Rejected, Skipped
+from .plan import Plan, PlannedShard
+from .production import Production
+from .progress import Progress
+from .records import Input, Task
+from .settings import DatasetSettings, ManifestOptions, RunOptions
+from .sharing import Probe, sample_locations
+from .staging import Staging
+from .status import Status, read_status
+from .worker import NO_ROOM, Worker, cannot_write
+
+_DESCRIBE_SECONDS = 10  # between rewrites of dataset.json
+_REPORT_SECONDS = 0.5
+
+
+def run_job(
+    method: Method,
+    inputs: Sequence[str],
+    destination: str,
+    arrangement: DatasetSettings,
+    manifests: ManifestOptions,
+    options: RunOptions,
+    progress: Progress,
+) -> Status:
+    """Raises `UsageError` for a wrong call, and `JobError` if the work has to stop."""
+    store = Store(destination)
+    found = InputFinder(manifests, os.path.realpath(store.root) if store.is_local else store.url).find(inputs)
+    if not options.address:
+        options = dataclasses.replace(options, device=choose_device(options.device))
+    job = Job(method, store, arrangement, options, progress)
+    try:
+        job.read_existing()  # before taking the lock, which writes
+        with job.lock, closing(progress):
+            job.read_existing()
+            job.plan_additions(found)
+            job.run()
+    except Exception as error:
+        # A remote filesystem has errors of its own, such as for missing credentials.
+        if not isinstance(error, OSError) and (store.is_local or job.began or isinstance(error, UsageError)):
+            raise
+        stopped = cannot_write(store, error)
+        raise (
+            stopped if job.began or getattr(error, "errno", 0) in NO_ROOM else UsageError(str(stopped))
+        ) from error
+    return read_status(store)
+
+
+class Job:
+    def __init__(
+        self,
+        method: Method,
+        store: Store,
+        arrangement: DatasetSettings,
+        options: RunOptions,
+        progress: Progress,
+    ) -> None:
+        self.method, self.store, self.arrangement = method, store, arrangement
+        self.options, self.progress = options, progress
+        self.settings = dict(method.settings) | describe(arrangement)
+        self.timeout = options.timeout or method.timeout
+        self.lock, self.state = JobLock(store), state_of(store)
+        self.began = False
+        self._retried: dict[tuple[int, str], int] = {}  # (shard, key) to the shard of its next attempt
+        self._originals: Mapping[str, str] = {}
+        self._described = self._reported = 0.0
+
+    def read_existing(self) -> None:
+        self.description = output.read_existing(self.store, self.method.kind, self.settings)
+        self.models: Mapping[str, Any] = self.description["models"] if self.description else {}
+
+    def plan_additions(self, inputs: Iterable[Input]) -> None:
+        self.plan = plan = Plan(self.state)
+        self.finished, self.damaged = output.survey(self.store)
+        self._listed = {
+            shard["number"]: shard["count"] for shard in (self.description or {}).get("shards", ())
+        }
+        self.damaged |= self._listed.keys() - self.finished.keys()
+        planned = {shard.number: shard for shard in plan.shards}
+        latest: dict[str, int] = {}
+        # A copy of a dataset may lack its hidden plan; its rows then say what it holds.
+        for number in sorted(planned.keys() | self.finished.keys()):
+            shard = planned.get(number)
+            for key in (
+                plan.keys(shard) if shard else read_rows(self.store, number, ["key"])["key"].to_pylist()
+            ):
+                if key in latest:
+                    self._retried[latest[key], key] = number
+                latest[key] = number
+        for number, info in self.finished.items() if self.options.retry_failed else ():
+            for row in (
+                read_rows(self.store, number, ["key", "status"]).to_pylist()
+                if info.count < info.inputs
+                else ()
+            ):
+                if row["status"] == "failed" and latest.get(row["key"]) == number:
+                    del latest[row["key"]]
+        first = max([-1, *planned, *self.finished, *self.damaged]) + 1
+        if repeated := plan.extend(inputs, self.arrangement, latest, first):
+            self.progress.note(f"Inputs named more than once, and taken once: {repeated:,}")
+
+    def run(self) -> None:
+        pending = [shard for shard in self.plan.shards if shard.number not in self.finished]
+        if pending:
+            self._prepare_models()
+            size = sum(shard.size for shard in pending)
+            probe = Probe(
+                self.store.url,
+                self.lock.marker,
+                [*self.method.locations, *sample_locations(self.plan, pending)],
+            )
+            with connect(self.options.address, self.options.workers, size) as cluster:
+                if cluster.attached:
+                    cluster.check_nodes(probe.check)
+                self._begin()
+                if self.arrangement.dedupe:
+                    self._find_duplicates(cluster, probe, pending)
+                self._produce(cluster, probe, pending)
+        else:
+            self._begin()
+            self.progress.note("Nothing to paint: every input is accounted for")
+        Staging(self.store).clear()
+        if (
+            pending
+            or not self.description
+            or not self.description["complete"]
+            or self._listed.keys() != self.finished.keys()
+        ):
+            self._describe(complete=True)
+        for kept in output.discard_replaced(self.store, self.finished):
+            self.progress.note(
+                f"A repaired shard has fewer samples than before, so its old tar is kept as {kept}"
+            )
+
+    def _prepare_models(self) -> None:
+        self.models = self.method.prepare()
+        if self.description:
+            output.check_models(self.store, self.description, self.models)
+
+    def _begin(self) -> None:
+        """The first writes. In this order, an interruption anywhere leaves a dataset that resumes."""
+        self.began = True
+        self.store.remove_partials()
+        if not self.description:
+            self._describe()
+        self.plan.save()
+        for name, data in self.method.files.items():
+            if not self.store.exists(name) or self.store.read(name) != data:
+                self.store.write(name, data)
+        for number in sorted(self.damaged):
+            self.progress.note(f"Repairing shard {number}")
+            output.withdraw(self.store, number, self._listed.get(number, 1))
+
+    def _find_duplicates(self, cluster: Cluster, probe: Probe, pending: list[PlannedShard]) -> None:
+        duplicates = Duplicates(self.state)
+        worker, options = (
+            Fingerprinter(probe, self.method.max_megapixels),
+            dataclasses.replace(self.options, device="cpu"),
+        )
+        for part, group in groupby(pending, lambda shard: shard.part):
+            if part not in duplicates.parts:
+                shards = list(group)
+                size = sum(shard.size for shard in shards)
+                self.progress.expect("Comparing", 0, size)
+                with closing(Fleet(cluster, worker, options, size, self.progress.note)) as fleet:
+                    tasks = map(self.plan.tasks, shards)
+                    found = read_fingerprints(
+                        fleet, tasks, self.timeout, self.progress, lambda: self._tick(fleet)
+                    )
+                duplicates.decide(part, found)
+        self._originals = duplicates.originals()
+
+    def _produce(self, cluster: Cluster, probe: Probe, pending: list[PlannedShard]) -> None:
+        done, size = sum(info.inputs for info in self.finished.values()), sum(shard.size for shard in pending)
+        self.progress.expect("Painting", done, done + size)
+        if self.description:
+            self._describe()
+        worker = Worker(self.method, self.store, probe)
+        with closing(Fleet(cluster, worker, self.options, size, self.progress.note)) as fleet:
+            production = Production(
+                self.plan, pending, Staging(self.store), self.progress, self._decided, self._shard_written
+            )
+            production.run(
+                fleet, self.timeout, self.arrangement.variants, lambda: self._tick(fleet, production)
+            )
+        self.progress.close()
+
+    def _decided(self, task: Task) -> Rejected | None:
+        """Why a task needs no worker."""
+        if task.input.problem:
+            return Failed(task.input.problem)
+        if later := self._retried.get((task.shard, task.key)):  # in a shard under repair
+            return Failed(f"retried: in shard {later}")
+        if original := self._originals.get(base_of(task.key)):
+            return Skipped(f"duplicate: of {variant_key(original, task.variant)}")
+        return None
+
+    def _shard_written(self, info: ShardInfo) -> None:
+        self.finished[info.number] = info
+        if time.monotonic() - self._described > _DESCRIBE_SECONDS:
+            self._describe()
+
+    def _tick(self, fleet: Fleet, production: Production | None = None) -> None:
+        self.lock.check()
+        progress = self.progress
+        progress.show(sum(member.ready for member in fleet.members))
+        if time.monotonic() - self._reported > _REPORT_SECONDS:
+            self._reported = time.monotonic()
+            self.lock.progress = progress.summary() | {
+                "open_shards": production.open_shards() if production else {}
+            }
+
+    def _describe(self, complete: bool = False) -> None:
+        write_description(
+            self.store,
+            settings=self.settings,
+            labels=self.method.labels,
+            models=self.models,
+            shards=self.finished.values(),
+            complete=complete,
+            kind=self.method.kind,
+        )
+        self._described = time.monotonic()
