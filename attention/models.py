@@ -9,6 +9,8 @@ import torch
 from ..errors import UsageError
 from .transformer import Transformer
 
+_NOT_PLAIN = "%s is not a plain vision transformer, so it cannot be the --attention-model"
+
 
 class TimmTransformer(Transformer):
     def __init__(self, name: str, weights: Path, query: str = "center", device: str = "cpu") -> None:
@@ -18,9 +20,7 @@ class TimmTransformer(Transformer):
             last = model.blocks[-1]
             last.attn.attn_drop.register_forward_hook(self._keep_weights)
         except (TypeError, AttributeError) as error:
-            raise UsageError(
-                f"{name} is not a plain vision transformer, so it has no attention map"
-            ) from error
+            raise UsageError(_NOT_PLAIN % name) from error
         last.attn.fused_attn = False  # the fused kernel never forms the weights
         last.mlp = torch.nn.Identity()  # nothing after the last attention is read
         config = model.pretrained_cfg
@@ -50,4 +50,19 @@ class Dino(TimmTransformer):
 
 
 class HubTransformer(Transformer):
-    pass
+    """`model` is a transformers model loaded with eager attention, and `processor` its image processor."""
+
+    def __init__(self, model: Any, processor: Any, query: str = "center", device: str = "cpu") -> None:
+        name, model = model.config.model_type, getattr(model, "vision_model", model)
+        patch = getattr(model.config, "patch_size", None)
+        if (
+            not isinstance(patch, int)
+            or hasattr(model.config, "window_size")
+            or hasattr(model.config, "mask_ratio")
+        ):
+            raise UsageError(_NOT_PLAIN % name)  # no patches, or patches in windows, or shuffled ones
+        super().__init__(model, patch, processor.image_mean, processor.image_std, query, device)
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        outputs = self.model(pixel_values=pixels, output_attentions=True, interpolate_pos_encoding=True)
+        return outputs.attentions[-1], outputs.last_hidden_state

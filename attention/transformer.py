@@ -52,6 +52,9 @@ class Transformer(ABC):
                 seen.update(zip(batch, self._look([images[i] for i in batch], *grid), strict=True))
         return [seen[index] for index in range(len(images))]
 
+    def features(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [patches.features for patches in self(images)]
+
     def _grid(self, image: np.ndarray) -> tuple[int, int]:
         stretch = np.sqrt(np.clip(image.shape[0] / image.shape[1], 1 / MAX_ASPECT, MAX_ASPECT))
         return round(INPUT_SIDE / self.patch * stretch), round(INPUT_SIDE / self.patch / stretch)

@@ -6,6 +6,12 @@ from scipy.ndimage import uniform_filter
 WINDOW = 8  # canvas pixels, PaintCopilot section 4.2
 
 
+def fitted_size(shape: tuple[int, ...], side: int) -> tuple[int, int]:
+    """The width and height of an image of `shape` once reduced, if need be, to a longer side of `side`."""
+    scale = min(1, side / max(shape[:2]))
+    return max(1, round(shape[1] * scale)), max(1, round(shape[0] * scale))
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors [..., 3] scaled to length one. A zero vector faces the viewer."""
     length = np.sqrt(np.einsum("...i,...i", vectors, vectors))

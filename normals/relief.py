@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .field import normals_from_height, unit
+from .field import fitted_size, normals_from_height, unit
 
 SIDE = 256  # the longer side of the result, at most
 BULGE = 0.8  # a figure's depth, as a share of a round one's
@@ -19,13 +19,12 @@ def relief_normals(target: np.ndarray, figure: np.ndarray, meshes: list[np.ndarr
     `figure` is bool [H, W], true on people. Each mesh is [T, 3, 3]: the corners of a face's
     triangles in the target's pixels, with z pointing away.
     """
-    scale = min(1, SIDE / max(target.shape[:2]))
-    size = tuple(max(1, round(n * scale)) for n in target.shape[1::-1])
+    size = fitted_size(target.shape, SIDE)
     grey = cv2.resize(cv2.cvtColor(target, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
     inside = cv2.resize(figure.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
     normals = normals_from_height(_rounded(inside) + _shading(grey))
     for mesh in meshes:
-        _lay_mesh(normals, mesh * scale)
+        _lay_mesh(normals, mesh * (max(size) / max(target.shape[:2])))
     return normals
 
 

@@ -1,58 +1,58 @@
-"""The three guides of a portrait: regions, normals and attention."""
+"""The three guides of a portrait: regions, normals and attention.
 
-from dataclasses import dataclass
-from typing import Any
+PyTorch and MediaPipe load with `GuideModels`, so that a job's driver, which only prepares, starts quickly.
+"""
 
-import cv2
+import contextlib
+import sys
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from ..attention import Dino
-from ..normals import local_variance
-from ..normals.relief import relief_normals
-from ..segmentation.face import Face
-from ..segmentation.finder import find_faces
-from ..segmentation.graphs import Graphs, mesh_triangles
-from ..segmentation.open_parser import OpenParser
-from .guide_hub import hub_file
+from ..errors import UsageError
+from .guide_maps import GuideMaps
 from .guide_settings import DINO, GuideSettings
+from .guide_sources import DSINE_TERMS, find_sources, terms_marker, uses_dsine
 
-DINO_REVISION = "10e440b8a34dfd657a90f2fcaa988c6b6a2f0da4"
+if TYPE_CHECKING:
+    from .guide_models import GuideModels
 
-
-@dataclass(frozen=True)
-class GuideMaps:
-    regions: np.ndarray  # uint8 [H, W] labels, at the target's size
-    normals: np.ndarray  # float32 [h, w, 3] unit vectors
-    variance: np.ndarray  # float32 [h, w], of the normals over 8x8 pixels of the target
-    attention: np.ndarray  # float32 in 0..1, at any size
+__all__ = ["GuideMaps", "GuideModels", "prepare_models"]
 
 
-def prepare_models(settings: GuideSettings) -> dict[str, dict[str, Any]]:
-    """Makes sure that every model can be had, and describes them for dataset.json."""
-    hub_file(f"timm/{DINO}", "model.safetensors", DINO_REVISION)
-    return {"attention": {"name": f"timm/{DINO}", "revision": DINO_REVISION, "license": "Apache-2.0"}}
+def prepare_models(settings: GuideSettings) -> dict[str, dict[str, str | None]]:
+    """Describes the models for dataset.json, or raises `UsageError` unless each can be had and runs."""
+    show_terms = uses_dsine(settings) and not terms_marker().exists()
+    if show_terms:
+        print(DSINE_TERMS, file=sys.stderr)
+    sources = find_sources(settings)
+    if (settings.guides, settings.attention_model, settings.normals_model) != ("open", DINO, None):
+        _try_out(settings)
+    if show_terms:
+        with contextlib.suppress(OSError):  # a read-only home only means seeing the terms again
+            terms_marker().parent.mkdir(parents=True, exist_ok=True)
+            terms_marker().touch()
+    mediapipe = {"name": "mediapipe", "revision": version("mediapipe"), "license": "Apache-2.0"}
+    return {"faces": mediapipe} | {role: source.describe() for role, source in sources.items()}
 
 
-class GuideModels:
-    def __init__(self, settings: GuideSettings, device: str = "cpu") -> None:
-        cv2.setNumThreads(1)
-        self.graphs = Graphs()
-        weights = hub_file(f"timm/{DINO}", "model.safetensors", DINO_REVISION)
-        self.dino = Dino(DINO, weights, settings.attention_query, device)
-        self.parser = OpenParser(self.graphs, lambda images: [seen.features for seen in self.dino(images)])
+def _try_out(settings: GuideSettings) -> None:
+    """A model that loads and then fails on every portrait should stop the job before it starts."""
+    from .guide_models import GuideModels
 
-    def find_faces(self, image: np.ndarray) -> list[Face]:
-        return find_faces(self.graphs, image)
+    models = GuideModels(settings)
+    try:
+        models.estimate([np.zeros((64, 96, 3), np.uint8)], [[]])
+    except (RuntimeError, TypeError, AttributeError, IndexError, ValueError) as error:
+        raise UsageError(
+            f"the chosen guide models do not run: {' '.join(str(error).split())[:160]}"
+        ) from error
 
-    def estimate(
-        self, targets: list[np.ndarray], faces: list[list[Face]], own_maps: list[dict] | None = None
-    ) -> list[GuideMaps]:
-        maps = []
-        for target, sitters, patches in zip(targets, faces, self.dino(targets), strict=True):
-            sitters = [face for face in sitters if face.overlaps(target.shape)]
-            regions = self.parser(target, sitters, patches.features)
-            normals = relief_normals(target, regions > 0, [face.points[mesh_triangles()] for face in sitters])
-            maps.append(
-                GuideMaps(regions, normals, local_variance(normals, max(regions.shape)), patches.attention)
-            )
-        return maps
+
+def __getattr__(name: str) -> type:
+    if name != "GuideModels":
+        raise AttributeError(name)
+    from .guide_models import GuideModels
+
+    return GuideModels

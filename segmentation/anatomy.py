@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .face import CHIN, FOREHEAD, LEFT_CHEEK, RIGHT_CHEEK, Face
-from .features import LEFT_EYEBROW, RIGHT_EYEBROW, fill_mesh
+from .face import Face
+from .features import LEFT_EYEBROW, RIGHT_EYEBROW, ear_centers, fill_mesh
 
 # The coarse kinds share their numbers with the labels. An ear's side is settled afterwards.
 BACKGROUND, CLOTHING, HAT, HAIR, NECK, FACE, EAR = range(7)
 KINDS = 7
 NEVER = -30.0
-
-EAR_OUT, EAR_BACK = 0.05, 0.11  # an ear's centre, from the mesh's edge at the cheek
 
 
 @dataclass(frozen=True)
@@ -27,15 +25,6 @@ class Anatomy:
     crown: np.ndarray  # bool [h, w]: the top of the head, where a hat would sit
 
 
-def ear_centers(face: Face) -> np.ndarray:
-    """Where the left and the right ear would be, [2, 2], seen or not."""
-    left, right = face.points[[LEFT_CHEEK, RIGHT_CHEEK]]
-    leftward = (left - right) / np.linalg.norm(left - right)
-    back = np.cross(leftward, face.points[CHIN] - face.points[FOREHEAD])
-    out = EAR_OUT * face.size * leftward
-    return (np.stack([left + out, right - out]) + EAR_BACK * back)[:, :2]
-
-
 def nearest_head(faces: list[Face], shape: tuple[int, ...]) -> np.ndarray:
     """For each pixel, the index of the face that it is fewest face sizes from."""
     y, x = (axis.astype(np.float32) + 0.5 for axis in np.ogrid[: shape[0], : shape[1]])
@@ -43,7 +32,7 @@ def nearest_head(faces: list[Face], shape: tuple[int, ...]) -> np.ndarray:
 
 
 def anatomy_of(faces: list[Face], shoulders: np.ndarray | None, shape: tuple[int, ...]) -> Anatomy:
-    """Each pixel obeys the nearest head. The crown, and the point between the `shoulders`, are the first's."""
+    """Each pixel obeys the nearest head. The crown and the `shoulders`' midpoint are the first's."""
     y, x = np.indices(shape, np.float32) + 0.5
     nearest = nearest_head(faces, shape)
     whole = _one_head(faces[0], shoulders, x, y)

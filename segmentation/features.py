@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .face import Face
+from .face import CHIN, FOREHEAD, LEFT_CHEEK, RIGHT_CHEEK, Face
 from .labels import Label
 
 # Landmark numbers around each feature. Left and right are the sitter's.
@@ -21,6 +21,9 @@ RIGHT_IRIS, LEFT_IRIS = 468, 473  # the centre; four points on the rim follow it
 
 FRACTION_BITS = 4  # OpenCV draws from fixed-point coordinates
 PROFILE_TURN = 0.85  # past this, the nose hides the far eye
+HIDDEN_EAR = 0.5  # and past this, the cheek hides the far ear
+EAR_OUT, EAR_BACK = 0.05, 0.11  # an ear's centre, in face sizes from the mesh's edge at the cheek
+EARS = (Label.LEFT_EAR, Label.RIGHT_EAR)
 
 
 def draw_features(regions: np.ndarray, face: Face) -> None:
@@ -42,6 +45,29 @@ def draw_features(regions: np.ndarray, face: Face) -> None:
             fill(regions, visible[:, 0], iris_label)
     fill(regions, _hull(points[NOSE]), Label.NOSE)
     fill(regions, points[MOUTH], Label.MOUTH)
+
+
+def ear_centers(face: Face) -> np.ndarray:
+    """Where the left and the right ear would be, [2, 2], seen or not."""
+    left, right = face.points[[LEFT_CHEEK, RIGHT_CHEEK]]
+    leftward = (left - right) / np.linalg.norm(left - right)
+    back = np.cross(leftward, face.points[CHIN] - face.points[FOREHEAD])
+    out = EAR_OUT * face.size * leftward
+    return (np.stack([left + out, right - out]) + EAR_BACK * back)[:, :2]
+
+
+def name_ears(regions: np.ndarray, faces: list[Face]) -> None:
+    """Gives each ear's pixels, in place, the side of the nearest spot where an ear could be seen."""
+    rows, columns = np.nonzero((regions == Label.LEFT_EAR) | (regions == Label.RIGHT_EAR))
+    spots = [
+        (center, label)
+        for face in faces
+        for center, label, far in zip(ear_centers(face), EARS, (face.turn, -face.turn), strict=True)
+        if far < HIDDEN_EAR
+    ]
+    if spots:
+        nearest = np.argmin([np.hypot(columns - x, rows - y) for (x, y), _ in spots], 0)
+        regions[rows, columns] = np.array([label for _, label in spots], np.uint8)[nearest]
 
 
 def fill_mesh(image: np.ndarray, face: Face, value: float) -> None:

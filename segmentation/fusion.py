@@ -83,7 +83,7 @@ def _means(weights: np.ndarray, patches: np.ndarray) -> np.ndarray:
 def _wears_hat(crown: np.ndarray, face: np.ndarray, exemplars: np.ndarray) -> bool:
     """Decided for the head as a whole, so that a bare one gets no scraps of hat.
 
-    Besides the exemplars there is a second sign: to DINO, hair resembles its owner's face, and a hat does not.
+    Besides the exemplars there is a second sign: to DINO, hair resembles its owner's face, unlike a hat.
     """
     return bool(crown @ (exemplars[HAT] - exemplars[HAIR] - 0.25 * face) > HAT_LEAD)
 

@@ -5,21 +5,18 @@ import numpy as np
 
 from .anatomy import (
     BACKGROUND,
-    EAR,
     HAT,
     KINDS,
     Anatomy,
     anatomy_of,
     anatomy_without_mesh,
-    ear_centers,
     nearest_head,
 )
 from .exemplars import Describe, learn_exemplars
 from .face import Face
-from .features import draw_features
+from .features import draw_features, name_ears
 from .fusion import edge_smoother, fuse, resized
 from .graphs import Graphs, Window
-from .labels import Label
 
 GRID = 128  # inference runs on about this many pixels squared, and borders are settled on twice as many
 CLOSE_UP = 0.26  # of the longer side; a smaller face spans too few patches, and gets a view of its own
@@ -27,8 +24,6 @@ CLOSE_UP = 0.26  # of the longer side; a smaller face spans too few patches, and
 HIPS_BELOW, BODY_SIDE = 3.6, 10.5  # in face sizes
 SHOULDERS = [11, 12]
 SURE_POSE = 0.6
-EAR_LABELS = (Label.LEFT_EAR, Label.RIGHT_EAR)
-HIDDEN_EAR = 0.5  # a head turned further than this hides its far ear
 SPECK, HOLE = 0.008, 0.2  # in face sizes squared
 MIDDLE_GREY = 0.42
 
@@ -38,8 +33,17 @@ class OpenParser:
         self.graphs, self.describe = graphs, describe
         self.exemplars = learn_exemplars(describe)
 
-    def __call__(self, target: np.ndarray, faces: list[Face], features: np.ndarray) -> np.ndarray:
-        """Labels [H, W] for a uint8 [H, W, 3] target, given its faces (largest first) and DINO features."""
+    def __call__(
+        self, targets: list[np.ndarray], faces: list[list[Face]], features: list[np.ndarray] | None = None
+    ) -> list[np.ndarray]:
+        """Labels [H, W] for each uint8 [H, W, 3] target, given its faces, largest first.
+
+        `features` are the targets' own, if the caller has already run DINO on them.
+        """
+        features = features or self.describe(targets)
+        return [self._label(*each) for each in zip(targets, faces, features, strict=True)]
+
+    def _label(self, target: np.ndarray, faces: list[Face], features: np.ndarray) -> np.ndarray:
         regions = self._parse(target, faces, features, bodies=len(faces))
         for face in faces:
             if face.size < CLOSE_UP * max(regions.shape):
@@ -74,7 +78,7 @@ class OpenParser:
         if heads:
             _drop_strays(belief, anatomy.skin, heads[-1].size ** 2)
         regions = _most_likely(belief, sharp, (width, height))
-        _name_ears(regions, faces)
+        name_ears(regions, faces)
         return regions
 
     def _see_sitters(self, sharp: np.ndarray, heads: list[Face], bodies: int) -> tuple[np.ndarray, Anatomy]:
@@ -139,17 +143,3 @@ def _most_likely(belief: np.ndarray, sharp: np.ndarray, size: tuple[int, int]) -
         regions[score > best] = kind
         np.maximum(best, score, out=best)
     return regions
-
-
-def _name_ears(regions: np.ndarray, faces: list[Face]) -> None:
-    """Gives each ear the side of the nearest place for one, or in a profile the side that can be seen."""
-    rows, columns = np.nonzero(regions == EAR)
-    places = [
-        (center, label)
-        for face in faces
-        for center, label, far in zip(ear_centers(face), EAR_LABELS, (face.turn, -face.turn), strict=True)
-        if far < HIDDEN_EAR
-    ]
-    if len(rows) and places:
-        nearest = np.argmin([np.hypot(columns - x, rows - y) for (x, y), _ in places], 0)
-        regions[rows, columns] = np.array([label for _, label in places], np.uint8)[nearest]
