@@ -168,7 +168,7 @@ def _appraise_up(kind: int, work: Any, t: int, real: Array, sums: Array) -> None
                 dr, dg, db = dr + m * er, dg + m * eg, db + m * eb
             wm = load(tile, at + _WEIGHT) * m
             gain = gain + wm * (m * (er * er + eg * eg + eb * eb) - 2.0 * (dr * er + dg * eg + db * eb))
-            seen, stiffness = seen + m, stiffness + wm * m
+            seen, stiffness = seen + where(wm > 0.0, m, 0.0), stiffness + wm * m
             sr, sg, sb = sr + wm * dr, sg + wm * dg, sb + wm * db
         sums[k, 0] += total(gain)
         sums[k, 1] += total(seen)

@@ -25,17 +25,17 @@ CX, CY, UX, UY, VX, VY, OPACITY, REACH_U, REACH_V, HALF_W, HALF_H, RED, GREEN, B
 PLACED_COLUMNS = 14
 
 
-@register_jitable(inline="always")
+@register_jitable
 def _at_least(x: Any, low: float) -> Any:
     return x * (x > low) + low * (x <= low)
 
 
-@register_jitable(inline="always")
+@register_jitable
 def _pressure(p: Any) -> Any:
     return p * (p > 0) * (p <= 1) + 1.0 * (p > 1)
 
 
-@register_jitable(inline="always")
+@register_jitable
 def _scales(kind: int, third: Any, fourth: Any, unit: float) -> tuple[Any, Any]:
     """Pixels per unit of u and of v."""
     if kind == ROUND:

@@ -20,6 +20,10 @@ def flat_ground(colours: Tensor) -> Tensor:
     return colours[:, :, None, None].expand(-1, 3, 1, WIDTH).contiguous()
 
 
+def uses_triton(strokes: Tensor) -> bool:
+    return strokes.is_cuda
+
+
 def launch(
     mode: int,
     brush: Brush,
@@ -44,7 +48,7 @@ def launch(
     and PULL_BACK accept an empty `plane`.
     """
     painted = strokes.shape[1] if painted is None else painted
-    if strokes.is_cuda:
+    if uses_triton(strokes):
         from . import cuda_kernels
 
         return cuda_kernels.run(mode, brush, unit, painted, strokes, order, ground, image, plane)

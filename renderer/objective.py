@@ -18,7 +18,7 @@ class Appraisal(NamedTuple):
     """What each stroke is worth where it lies in the order. With m = α·T, its share of a pixel:"""
 
     gain: Tensor  # [B,M] the error without the stroke, less the error with it
-    seen: Tensor  # [B,M] Σ m, in pixels
+    seen: Tensor  # [B,M] Σ m, in pixels, where the weight is not zero
     stiffness: Tensor  # [B,M] Σ weight·m²: half the error's second derivative in each colour
     slope: Tensor  # [B,M,3] half its first derivative, so the best colour is -slope/stiffness away
 

@@ -16,7 +16,8 @@ def alphas(strokes: Tensor, brush: Brush | str, size: tuple[int, int]) -> Tensor
     x, y, third, fourth, turns = (column[:, None, None] for column in strokes.T[:5])
     dx = torch.arange(size[1]).to(strokes) + 0.5 - x * unit
     dy = torch.arange(size[0]).to(strokes)[:, None] + 0.5 - y * unit
-    opacity = third.clamp(0, 1) ** 2.5 * (fourth > 0)
+    # Not `clamp`, which would give no gradient at full pressure.
+    opacity = torch.where(third > 1, 1, third.relu()) ** 2.5 * (fourth > 0)
     if brush.name == "round":
         distance = (dx**2 + dy**2 + 1e-24).sqrt()  # the constant keeps the gradient finite at the centre
         return (fourth * unit - distance + 0.5).clamp(0, 1) * opacity
