@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from ..errors import UsageError
+from .printing import printable
 
 KEY_FIELD = "{key}"
 
@@ -15,7 +16,8 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("export", help=summary, description=f"W{summary[1:]}.")
     add = parser.add_argument
     add("dataset", metavar="DATASET")
-    add("key", metavar="KEY", nargs="?", help="a sample's key, or the name of its source file")
+    # Not nargs="?", with which argparse refuses a KEY that comes after a flag.
+    add("key", metavar="[KEY]", help="a sample's key, or the name of its source file").required = False
     add("--all", action="store_true", help="export every sample, a file each")
     add(
         "-o",
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from ..inspector.export import ExportOptions, export, format_of
+    from ..inspector.export import ExportOptions, export, format_of, parse_step
     from ..inspector.lookup import find_key
     from ..shards import DamagedError, Dataset, Store
 
@@ -54,6 +56,10 @@ def run(args: argparse.Namespace) -> int:
     options.check(format_of(pattern))
     dataset = Dataset(Store(args.dataset))
     keys = dataset.keys if args.all else [find_key(dataset, args.key)]
+    if args.all and keys:  # a step that the shortest sample lacks is refused before any file is written
+        fewest = min(filter(None, dataset.rows["num_strokes"].to_pylist()))
+        for step in strip or [args.step or "0"]:
+            parse_step(step, fewest)
 
     problems = list(dataset.unreadable.values()) if args.all else []
     written = []
@@ -64,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
         except DamagedError as error:
             problems.append(str(error))
     for problem in dict.fromkeys(problems):
-        print(f"impasto: {problem}", file=sys.stderr)
+        print(f"impasto: {printable(problem)}", file=sys.stderr)
     if args.all:
         print(f"Wrote {len(written):,} of {len(keys):,} samples as {pattern}")
     elif written:

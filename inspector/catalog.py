@@ -1,6 +1,7 @@
 """A dataset's rows as the gallery asks for them: filtered and sorted by any column or metadata field."""
 
 import json
+import math
 import operator
 import re
 from collections import Counter
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from ..errors import UsageError
 from ..shards.index import metric_names
-from .lookup import source_name
+from .lookup import fold, source_name
 
 _COMPARISONS = {
     "<": operator.lt,
@@ -92,10 +93,9 @@ class Catalog:
 
     def select(self, query: Query, flagged: Collection[str]) -> np.ndarray:
         """The indices of the rows that match, in order."""
+        keep = self.field("status") == ("ok" if query.view == "flagged" else query.view)
         if query.view == "flagged":
-            keep = np.array([key in flagged for key in self.column("key")], bool)
-        else:
-            keep = self.field("status") == query.view
+            keep &= np.array([key in flagged for key in self.column("key")], bool)
         if query.split:
             keep &= self.field("split") == query.split.casefold()
         if query.label:
@@ -107,7 +107,7 @@ class Catalog:
             return indices
         values = self.field(query.sort.removeprefix("-"))[indices]
         if values.dtype == object:
-            ranks = {text: rank for rank, text in enumerate(sorted(set(values) - {""}))}
+            ranks = {text: rank for rank, text in enumerate(sorted(set(values) - {""}, key=_numbers_first))}
             values = np.array([ranks.get(text, np.nan) for text in values], float)
         # NaN sorts last, so gaps come at the end in both directions.
         return indices[np.argsort(-values if query.sort.startswith("-") else values, kind="stable")]
@@ -172,9 +172,9 @@ class Catalog:
 
     def _matches(self, term: re.Match[str]) -> np.ndarray:
         name, relation, text = (part.strip('"') for part in term.groups(""))
-        text = text.casefold()
+        text = fold(text)
         if not name or text.startswith("//"):  # the second is a URL
-            word = term[0].strip('"').casefold()
+            word = fold(term[0].strip('"'))
             return np.any([_contains(self.field(column), word) for column in _SEARCHED], axis=0)
         if name.lower() == "label" and relation in (":", "=", "!="):
             return self._has_label(text) != (relation == "!=")
@@ -191,7 +191,7 @@ class Catalog:
 
 
 def _text(values: list[Any]) -> np.ndarray:
-    return np.array(["" if value is None else str(value).casefold() for value in values], object)
+    return np.array(["" if value is None else fold(str(value)) for value in values], object)
 
 
 def _number(text: str) -> float:
@@ -199,6 +199,11 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         return np.nan
+
+
+def _numbers_first(text: str) -> tuple[float, str]:
+    number = _number(text)
+    return number if math.isfinite(number) else math.inf, text
 
 
 def _contains(texts: np.ndarray, word: str) -> np.ndarray:

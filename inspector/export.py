@@ -27,6 +27,7 @@ FORMATS = {
 }
 DEFAULT_SECONDS = 6
 MAX_SECONDS = 600
+_MP4_MAX_SIDE = 4096  # the most that common players decode
 _MAX_HELD_PIXELS = 2**30  # strips and GIFs hold all their frames at once
 _DATASET_FILES = re.compile(r"dataset\.json|tip\.png", re.IGNORECASE)
 
@@ -46,6 +47,8 @@ class ExportOptions:
                 raise UsageError(f"--{field.name} does not apply to .{format} files")
         if self.strip is not None and self.step is not None:
             raise UsageError("give --step or --strip, not both")
+        if format == "mp4" and (self.size or 0) > _MP4_MAX_SIDE:
+            raise UsageError(f"an MP4 can be at most {_MP4_MAX_SIDE} pixels a side")
         if self.seconds is not None and not 0 < self.seconds <= MAX_SECONDS:
             raise UsageError(f"--seconds must be above 0 and at most {MAX_SECONDS}")
 

@@ -21,10 +21,10 @@ def find_key(dataset: Dataset, wanted: str) -> str:
     if wanted in dataset:
         return wanted
     rows = dataset.rows.select(["key", "source", "status", "reason"]).to_pydict()
-    name = _fold(wanted)
+    name = fold(wanted)
     found = [
         index
-        for index, (key, source) in enumerate(zip(rows["key"], map(_fold, rows["source"]), strict=True))
+        for index, (key, source) in enumerate(zip(rows["key"], map(fold, rows["source"]), strict=True))
         if name in (key.lower(), source, source_name(source).rpartition(".")[0])
         or source.endswith(("/" + name, "/" + re.sub(r"^(\.\.?/)+", "", name)))
     ]
@@ -48,7 +48,8 @@ def find_key(dataset: Dataset, wanted: str) -> str:
     )
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
+    """For comparing: one letter case, and accents as typed rather than as macOS stores them."""
     return unicodedata.normalize("NFC", text).casefold()
 
 

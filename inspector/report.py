@@ -28,7 +28,7 @@ class Distribution:
     median: float
     low: float
     high: float
-    counts: list[int]  # in equal bins from low to high
+    counts: list[int]  # in equal bins from low to high; one bin if those are alike
 
 
 def report_page(dataset: Dataset) -> str:
@@ -82,7 +82,10 @@ def _distribution(catalog: Catalog, name: str) -> Distribution | None:
     if not len(values):
         return None
     low, high = float(values.min()), float(values.max())
-    counts = np.histogram((values - low) / (high - low) if high > low else values * 0 + 0.5, _BINS, (0, 1))[0]
+    if high - low < 10.0 ** -metric(name).digits / 2:  # all alike, to the digits shown
+        counts = np.array([len(values)])
+    else:
+        counts = np.histogram(values, _BINS, (low, high))[0]
     return Distribution(
         metric(name), float(values.mean()), float(np.median(values)), low, high, counts.tolist()
     )

@@ -148,7 +148,7 @@ class Viewer:
         return Response(thumbnail(sample, f"{name}.png"), media_type="image/jpeg")
 
     def export(self, request: Request) -> Response:
-        dataset, sample, name = self._sample(request, FORMATS)
+        dataset, sample, name = self._sample(request, list(FORMATS))
         data = encode(dataset, sample, name, ExportOptions())
         return _download(data, f"{sample.key}.{name}", "application/octet-stream")
 
@@ -203,7 +203,7 @@ def create_app(locations: Sequence[str], flags: str | None = None) -> Starlette:
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
         middleware=[Middleware(OwnPagesOnly)],
-        exception_handlers=dict.fromkeys([HTTPException, UsageError, DamagedError], _explain),
+        exception_handlers=dict.fromkeys([HTTPException, UsageError, DamagedError, OSError], _explain),
     )
 
 

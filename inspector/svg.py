@@ -12,80 +12,83 @@ if TYPE_CHECKING:
     from ..renderer.painting import Painting
 
 _GAUSSIAN_REACH = math.sqrt(2 * math.log(255))  # in σ; beyond it α is under 1/255
-_GAUSSIAN_STOPS = 32
-_UNIT = 100  # a masked stroke is a square of this half-side, then transformed
+_GAUSSIAN_STOPS = [(stop / 16, 255 ** -((stop / 16) ** 2)) for stop in range(16)] + [(1, 0)]
+_UNIT = 100  # a tip stroke is a square of this half-side, then masked and transformed
 _SQUARE = f'x="-{_UNIT}" y="-{_UNIT}" width="{2 * _UNIT}" height="{2 * _UNIT}"'
+# Browsers blend in 8 bits, which starves linear colours in the shadows. A brush with hard edges blends
+# few pixels, so it gains more from a slight gamma than it loses. Chromium rounds its blends down, which
+# the lift (in levels) makes up for; Gaussians are gradients, which it rounds well.
+_GAMMA_AND_LIFT = {"round": (1.15, 0.3), "tip": (1.15, 0.6), "gaussian": (1.0, 0.0)}
 
 
 def to_svg(painting: "Painting", size: int | None = None) -> str:
     height, width = painting.shape(size)
-    strokes = [
-        _stroke(painting.brush.name, stroke, max(width, height)) for stroke in painting.strokes.tolist()
-    ]
-    canvas = f'width="{width}" height="{height}"'
-    definitions, developed = _mask(painting), ""
+    canvas, brush = f'width="{width}" height="{height}"', painting.brush.name
+    definitions, gamma, developed = [], 1.0, ""
     if painting.color_space == "linear":
-        definitions, developed = definitions + _linear_to_srgb(canvas), ' filter="url(#linear-to-srgb)"'
+        gamma, lift = _GAMMA_AND_LIFT[brush]
+        definitions.append(_to_srgb_filter(canvas, gamma, lift))
+        developed = ' filter="url(#to-srgb)"'  # on the root: under a filtered group, blending is coarser
+    colors = [_color(rgb, gamma) for rgb in painting.strokes[:, 5:].tolist()]
+    if brush == "tip":
+        definitions.append(_tip_mask(painting.brush.tip_png()))
+    if brush == "gaussian":
+        definitions += map(_bell, dict.fromkeys(colors))
+    shapes = zip(painting.strokes[:, :5].tolist(), colors, strict=True)
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {canvas} '
-            f'viewBox="0 0 {width} {height}">',
-            f"<defs>{definitions}</defs>",
-            f"<g{developed}>",
-            f'<rect id="background" {canvas} fill="{_color(painting.background)}"/>',
+            f'viewBox="0 0 {width} {height}"{developed}>',
+            *("<defs>", *definitions, "</defs>"),
+            f'<rect id="background" {canvas} fill="#{_color(painting.background, gamma)}"/>',
             '<g id="strokes">',
-            *strokes,
-            "</g>\n</g>\n</svg>\n",
+            *(_stroke(brush, shape, color, max(width, height)) for shape, color in shapes),
+            "</g>\n</svg>\n",
         ]
     )
 
 
-def _stroke(brush: str, stroke: list[float], unit: int) -> str:
-    x, y, third, fourth, turns, *rgb = stroke
-    paint = f'fill="{_color(rgb)}"'
-    if brush != "gaussian":
-        paint += f' fill-opacity="{third**2.5:.4f}"'
+def _stroke(brush: str, shape: list[float], color: str, unit: int) -> str:
+    x, y, third, fourth, turns = shape
+    place = f"translate({x * unit:.2f} {y * unit:.2f}) rotate({turns * 360:.2f})"
+    if brush == "gaussian":
+        rx, ry = (sigma * _GAUSSIAN_REACH * unit for sigma in (third, fourth))
+        return f'<ellipse rx="{rx:.2f}" ry="{ry:.2f}" transform="{place}" fill="url(#bell-{color})"/>'
+    paint = f'fill="#{color}" fill-opacity="{third**2.5:.4f}"'
     if brush == "round":
         return f'<circle cx="{x * unit:.2f}" cy="{y * unit:.2f}" r="{fourth * unit:.2f}" {paint}/>'
-    sides = (third * _GAUSSIAN_REACH, fourth * _GAUSSIAN_REACH) if brush == "gaussian" else (fourth, fourth)
-    scale = " ".join(f"{side * unit / _UNIT:.5f}" for side in sides)
-    place = f"translate({x * unit:.2f} {y * unit:.2f}) rotate({turns * 360:.2f}) scale({scale})"
-    return f'<rect {_SQUARE} transform="{place}" {paint} mask="url(#brush)"/>'
+    return (
+        f'<rect {_SQUARE} transform="{place} scale({fourth * unit / _UNIT:.5f})" {paint} mask="url(#tip)"/>'
+    )
 
 
-def _mask(painting: "Painting") -> str:
-    """The brush's shape, which every stroke shares."""
-    if painting.brush.name == "round":
-        return ""
-    gradient = ""
-    if painting.brush.name == "tip":
-        tip = data_url(painting.brush.tip_png(), "image/png")
-        shape = f'<image {_SQUARE} preserveAspectRatio="none" xlink:href="{tip}"/>'
-    else:
-        stops = "".join(
-            f'<stop offset="{t:.4f}" stop-color="#fff" stop-opacity="{(t < 1) * 255 ** -(t**2):.4f}"/>'
-            for t in np.linspace(0, 1, _GAUSSIAN_STOPS + 1).tolist()
-        )
-        gradient, shape = (
-            f'<radialGradient id="bell">{stops}</radialGradient>',
-            f'<rect {_SQUARE} fill="url(#bell)"/>',
-        )
-    return f'{gradient}<mask id="brush" maskUnits="userSpaceOnUse" {_SQUARE}>{shape}</mask>'
+def _tip_mask(png: bytes) -> str:
+    image = f'<image {_SQUARE} preserveAspectRatio="none" xlink:href="{data_url(png, "image/png")}"/>'
+    return f'<mask id="tip" maskUnits="userSpaceOnUse" {_SQUARE}>{image}</mask>'
 
 
-def _linear_to_srgb(canvas: str) -> str:
+def _bell(color: str) -> str:
+    stops = "".join(
+        f'<stop offset="{offset:g}" stop-color="#{color}" stop-opacity="{alpha:.3g}"/>'
+        for offset, alpha in _GAUSSIAN_STOPS
+    )
+    return f'<radialGradient id="bell-{color}">{stops}</radialGradient>'
+
+
+def _to_srgb_filter(canvas: str, gamma: float, lift: float) -> str:
     """Browsers blend the numbers they are given, so linear colours are converted only afterwards."""
     import torch
 
     from ..renderer.color import to_srgb
 
-    table = " ".join(f"{value:.4f}" for value in to_srgb(torch.linspace(0, 1, 256)).tolist())
+    linear = ((np.arange(256) + lift) / 255).clip(0, 1) ** gamma
+    table = " ".join(f"{value:.4f}" for value in to_srgb(torch.from_numpy(linear)).tolist())
     curves = "".join(f'<feFunc{channel} type="table" tableValues="{table}"/>' for channel in "RGB")
     return (
-        f'<filter id="linear-to-srgb" filterUnits="userSpaceOnUse" x="0" y="0" {canvas} '
+        f'<filter id="to-srgb" filterUnits="userSpaceOnUse" x="0" y="0" {canvas} '
         f'color-interpolation-filters="sRGB"><feComponentTransfer>{curves}</feComponentTransfer></filter>'
     )
 
 
-def _color(rgb: Sequence[float]) -> str:
-    return "#" + bytes(round(255 * channel) for channel in rgb).hex()
+def _color(rgb: Sequence[float], gamma: float) -> str:
+    return bytes(round(255 * channel ** (1 / gamma)) for channel in rgb).hex()

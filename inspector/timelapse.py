@@ -9,12 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..errors import UsageError
-
 GIF_RATE = 20  # frames a second, at most
 MP4_RATE = 30
 HOLD_SECONDS = 2  # on the finished painting
-_MP4_MAX_SIDE = 4096  # the most that common players decode
 
 
 def timelapse_steps(last: int, seconds: float, rate: int, repeat: bool) -> list[int]:
@@ -46,15 +43,13 @@ def to_mp4(canvases: Iterator[np.ndarray]) -> bytes:
 
     canvas = next(canvases)
     height, width, _ = canvas.shape
-    if max(height, width) > _MP4_MAX_SIDE:
-        raise UsageError(f"an MP4 can be at most {_MP4_MAX_SIDE} pixels a side")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "timelapse.mp4")  # a real file, since moving the index to the front reopens it
         with av.open(path, "w", options={"movflags": "faststart"}) as container:
             stream = container.add_stream("libx264", MP4_RATE, {"crf": "18", "preset": "veryfast"})
-            stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-            # Tagged, or players guess the colours from the picture's size.
             codec = stream.codec_context
+            codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+            # Tagged, or players guess the colours from the picture's size.
             codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
             codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
 

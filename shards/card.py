@@ -3,15 +3,21 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
 _SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
 
-_BODY = """\
-# Ordered brush strokes
+_START = (
+    "<!-- Impasto rewrites from here to the end mark when the dataset grows. Add your own text outside. -->"
+)
+_END = "<!-- End mark. -->"
+_HEADER = re.compile(r"---\n(.*?\n)---\n", re.DOTALL)
+_GENERATED = re.compile(f"{re.escape(_START)}.*{re.escape(_END)}", re.DOTALL)
 
+_BODY = """\
 {count:,} portraits, each as a sequence of brush strokes in painting order with the canvas after every
 stroke. Written by {generator} as WebDataset shards, format version {format_version}. Strokes, labels and
 guide maps are computed, not recorded from painters. The source images keep their own licences.
@@ -49,7 +55,9 @@ Each shard's Parquet file has a row for every input, painted or not.
 """
 
 
-def dataset_card(description: Mapping[str, Any]) -> str:
+def dataset_card(description: Mapping[str, Any], earlier: str = "") -> str:
+    """The card. What its owner has added to the `earlier` one, such as a licence, is kept."""
+    own_header, own_text = _split(earlier.replace("\r\n", "\n"))
     splits, settings = description["splits"], description["settings"]
     tars: dict[str, list[str]] = {split: [] for split in splits}
     for shard in description["shards"]:
@@ -60,6 +68,7 @@ def dataset_card(description: Mapping[str, Any]) -> str:
         "pretty_name": "Ordered brush strokes",
         "task_categories": ["image-to-image"],
         "tags": ["art", "stroke-based-rendering", "webdataset", "impasto"],
+        **own_header,
         "size_categories": [_SIZE_CATEGORIES[min(max(len(str(count)) - 3, 0), len(_SIZE_CATEGORIES) - 1)]],
         # Named one by one: left to itself, the hub would take the Parquet files for the data.
         "configs": [
@@ -79,7 +88,18 @@ def dataset_card(description: Mapping[str, Any]) -> str:
         settings=_table(["Setting", "Value"], settings.items()),
         models=_models(description["models"]),
     )
-    return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n{body}"
+    text = _GENERATED.sub(lambda _: f"{_START}\n\n{body}\n{_END}", own_text)
+    return f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True)}---\n{text}"
+
+
+def _split(card: str) -> tuple[dict[str, Any], str]:
+    """A card's YAML header and its text. A header that does not parse stays in the text."""
+    if not card.strip():
+        return {}, f"\n# Ordered brush strokes\n\n{_START}{_END}\n"
+    with suppress(yaml.YAMLError):
+        if (match := _HEADER.match(card)) and isinstance(header := yaml.safe_load(match[1]), dict):
+            return header, card[match.end() :]
+    return {}, card
 
 
 def _models(models: Mapping[str, Any]) -> str:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..renderer.painting import Painting
 
 SPLITS = ("train", "validation", "test")
+_SHARDS_REMEMBERED = 512  # whose members' places stay in memory
 
 
 class Dataset:
@@ -30,6 +31,7 @@ class Dataset:
 
     description: dict[str, Any]  # dataset.json
     rows: pa.Table  # the latest row of each key
+    keys: list[str]  # of the painted samples
     unreadable: dict[int, str]  # shards whose rows are lost, and why
 
     def __init__(self, store: Store, split: str | None = None, exclude: Iterable[str] = ()) -> None:
@@ -42,7 +44,7 @@ class Dataset:
     def refresh(self) -> bool:
         """Take in the shards finished since the last look, and say whether the rows changed."""
         self.description = read_description(self.store)
-        self._places: dict[int, pa.Table] = {}  # dropped, since a repair may have moved members
+        self._places: dict[int, dict[str, Any]] = {}  # dropped, since a repair may have moved members
         numbers = finished_shards(self.store)
         known = self._tables or {}
         found = known | read_shards(self.store, [number for number in numbers if number not in known])
@@ -55,17 +57,15 @@ class Dataset:
         if self._tables is not None and tables.keys() == known.keys():
             return False
 
-        import pyarrow.compute as pc
-
         rows = latest_rows(tables.values())
-        if self.split is not None:
-            rows = rows.filter(pc.field("split") == self.split)
-        if self.excluded:
-            rows = rows.filter(~pc.field("key").isin(list(self.excluded)))
-        painted = rows.select(["key", "shard"]).filter(pc.equal(rows["status"], "ok"))  # pyright: ignore[reportAttributeAccessIssue]
-        keys: list[str] = painted["key"].to_pylist()
-        self._shard_of = dict(zip(keys, painted["shard"].to_numpy().tolist(), strict=True))
-        self._tables, self.rows, self.keys = tables, rows, keys
+        # In plain Python, because pyarrow imports pandas for its first comparison, which takes longer.
+        if self.split is not None or self.excluded:
+            pairs = zip(rows["key"].to_pylist(), rows["split"].to_pylist(), strict=True)
+            keep = [key not in self.excluded and self.split in (None, split) for key, split in pairs]
+            rows = rows.filter(pa.array(keep, pa.bool_()))
+        columns = rows.select(["key", "shard", "status"]).to_pydict().values()
+        self._shard_of = {key: shard for key, shard, status in zip(*columns, strict=True) if status == "ok"}
+        self._tables, self.rows, self.keys = tables, rows, list(self._shard_of)
         return True
 
     def __len__(self) -> int:
@@ -82,10 +82,11 @@ class Dataset:
             key = self.keys[key]
         shard = self._shard_of[key]
         if (places := self._places.get(shard)) is None:
-            places = self._places[shard] = read_rows(self.store, shard, ["key", "members"])
-        keys = places["key"].to_pylist()
-        last = len(keys) - 1 - keys[::-1].index(key)
-        return Sample(self.store, shard, key, places["members"][last].as_py())
+            if len(self._places) >= _SHARDS_REMEMBERED:
+                self._places = {}
+            rows = read_rows(self.store, shard, ["key", "members"])
+            places = self._places[shard] = dict(zip(rows["key"].to_pylist(), rows["members"], strict=True))
+        return Sample(self.store, shard, key, places[key].as_py())
 
     @cached_property
     def tip_png(self) -> bytes | None:

@@ -47,7 +47,8 @@ def write_description(
         "shards": [{"name": shard.name, **asdict(shard)} for shard in shards],
     }
     if complete:  # first, so that a complete dataset always has its card
-        store.write(CARD, dataset_card(storable(description)).encode())
+        earlier = store.read(CARD).decode("utf-8-sig", "surrogateescape") if store.exists(CARD) else ""
+        store.write(CARD, dataset_card(storable(description), earlier).encode("utf-8", "surrogateescape"))
     store.write(DESCRIPTION, (to_json(description, indent=2) + "\n").encode())
 
 
@@ -59,7 +60,7 @@ def read_description(store: Store) -> dict[str, Any]:
         raise UsageError(f"{store.url} is not a dataset: {cause}") from error
     except ValueError as error:
         raise UsageError(f"{store.url}/{DESCRIPTION} is not valid JSON: {error}") from error
-    if not isinstance(description, dict) or not {"format_version", "settings"} <= description.keys():
+    if not isinstance(description, dict) or not {"format_version", "generator"} <= description.keys():
         raise UsageError(f"{store.url} is not a dataset: its {DESCRIPTION} was not written by Impasto")
     if description["format_version"] != FORMAT_VERSION:
         raise UsageError(

@@ -13,7 +13,10 @@ _compiled = numba.njit(cache=True, nogil=True)
 
 @_compiled
 def filter_rows(rows: np.ndarray) -> np.ndarray:
-    """PNG scanlines, each a row minus the one above. Cleverer filters gain under 2% on paint."""
+    """PNG scanlines, each a row minus the one above. Choosing a filter by row gains only 2% on paint.
+
+    The inspector's player (static/frames.js) undoes this filter and no other.
+    """
     out = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     out[:, 0] = _UP
     _copy(rows[0], out[0, 1:])

@@ -1,18 +1,21 @@
 """Read the Parquet files, which say what became of each input and where each member lies."""
 
+import io
 import json
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .record import DamagedError, ShardInfo, shard_name
+from .record import DamagedError, ShardInfo, shard_name, to_json
 from .store import Store
 
-INFO_KEY = b"impasto.shard"  # the ShardInfo, as JSON in the Parquet file's own metadata
+_INFO_KEY = b"impasto.shard"  # the ShardInfo, as JSON in the Parquet file's own metadata
 TIMING_PREFIX = "time_"
 _MEMBER = pa.struct(
     [("name", pa.string()), ("offset", pa.int64()), ("size", pa.int64()), ("crc32", pa.uint32())]
@@ -34,6 +37,7 @@ ROW_FIELDS = pa.schema(
         ("members", pa.list_(_MEMBER)),
     ]
 )
+_SEAL = b"crc32 of this file:"
 _PARQUET_NAME = re.compile(r"shard-(\d{6,})\.parquet")
 _READ_THREADS = 8  # hides an object store's latency; pyarrow decodes without the GIL
 # What pyarrow and json raise on bytes that are not what was written.
@@ -49,6 +53,24 @@ def metric_names(rows: pa.Table) -> list[str]:
     return [name for name in rows.column_names if name not in fixed and not name.startswith(TIMING_PREFIX)]
 
 
+def to_parquet(rows: pa.Table, info: ShardInfo) -> bytes:
+    """A shard's Parquet file. Parquet's own checksums leave out the footer, so it carries one of ours."""
+    rows = rows.replace_schema_metadata({_INFO_KEY: to_json(asdict(info))})
+    sink = io.BytesIO()
+    with pq.ParquetWriter(sink, rows.schema, compression="zstd") as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({"impasto.checksum": _SEAL + b"00000000"})
+    return _sealed(sink.getvalue())
+
+
+def _sealed(data: bytes) -> bytes:
+    """`data` with the eight digits after its seal set to the CRC-32 of all the rest."""
+    before, seal, after = data.rpartition(_SEAL)
+    if not seal:  # rewritten by another program
+        return data
+    return b"%s%s%08x%s" % (before, seal, zlib.crc32(after[8:], zlib.crc32(before)), after[8:])
+
+
 def read_rows(store: Store, number: int, columns: Sequence[str] | None = None) -> pa.Table:
     """One shard's rows. By default, every column but the bulky `members`."""
     name = f"{shard_name(number)}.parquet"
@@ -58,7 +80,9 @@ def read_rows(store: Store, number: int, columns: Sequence[str] | None = None) -
     except FileNotFoundError as error:
         raise DamagedError(f"{name} is missing") from error
     try:
-        file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        if _sealed(data) != data:
+            raise ValueError("it fails its checksum")
+        file = pq.ParquetFile(pa.BufferReader(data))
         schema = file.schema_arrow
         if schema.names[: len(ROW_FIELDS)] != ROW_FIELDS.names:
             raise ValueError("its columns are not a shard's")
@@ -72,7 +96,7 @@ def read_rows(store: Store, number: int, columns: Sequence[str] | None = None) -
 def read_shard_info(store: Store, number: int) -> ShardInfo:
     metadata = read_rows(store, number, ["key"]).schema.metadata
     try:
-        return ShardInfo(**json.loads(metadata[INFO_KEY]))
+        return ShardInfo(**json.loads(metadata[_INFO_KEY]))
     except _UNREADABLE as error:
         raise DamagedError(f"{shard_name(number)}.parquet has lost its summary") from error
 

@@ -37,6 +37,10 @@ class Sample:
             data = self._store.read(tar, place["offset"], place["size"])
         except FileNotFoundError as error:
             raise DamagedError(f"{tar} is missing") from error
+        except OSError:
+            if self._store.size(tar) > place["offset"]:
+                raise
+            data = b""  # an object store refuses a range past the end
         if len(data) != place["size"]:
             raise DamagedError(f"{tar} is cut short before the end of {self.key}.{member}")
         if zlib.crc32(data) != place["crc32"]:

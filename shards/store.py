@@ -79,7 +79,8 @@ class Store:
         """A file that takes `name` only once the block has ended without an error."""
         # Unique, because retried work may write the same file twice at once.
         partial = f".{name}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}"
-        if self.is_local or not self.fs.exists(self.root):
+        # Only where folders are real: on an object store this would create a mistyped bucket.
+        if self.is_local or self.root.startswith("/"):
             self.fs.makedirs(self.root, exist_ok=True)
         try:
             with cast(IO[bytes], self.fs.open(self.path(partial), "wb")) as file:

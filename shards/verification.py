@@ -74,7 +74,6 @@ def check_shard(store: Store, number: int, deep: bool = False) -> list[Damage]:
     tar = f"{shard_name(number)}.tar"
     try:
         info = read_shard_info(store, number)
-        read_rows(store, number)
         rows = read_rows(store, number, ["key", "members"]).to_pylist() if deep else []
     except DamagedError as error:
         return [Damage(shard=number, file=f"{shard_name(number)}.parquet", problem=str(error))]

@@ -5,13 +5,11 @@ import itertools
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from .index import INFO_KEY, ROW_FIELDS, TIMING_PREFIX
+from .index import ROW_FIELDS, TIMING_PREFIX, to_parquet
 from .record import Record, ShardInfo, shard_name, storable, to_json
 from .store import Store
 
@@ -55,9 +53,7 @@ def write_shard(
     info = ShardInfo(number=number, split=split, count=count, inputs=len(rows), bytes=size, sha256=sha256)
     numbers = [*metrics, *(TIMING_PREFIX + step for step in timings)]
     schema = pa.schema([*ROW_FIELDS, *((column, pa.float64()) for column in numbers)])
-    table = pa.Table.from_pylist(rows, schema.with_metadata({INFO_KEY: to_json(asdict(info))}))
-    with store.writing(f"{name}.parquet") as file:
-        pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+    store.write(f"{name}.parquet", to_parquet(pa.Table.from_pylist(rows, schema), info))
     return info
 
 

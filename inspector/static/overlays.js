@@ -59,7 +59,7 @@ async function attention(painting) {
 function error({ frames, target: { width, height, data: wanted } }) {
   const scratch = context2d(width, height);
   return (context) => {
-    const { data } = frames.pixels();
+    const { data } = frames.image;
     const difference = (j) => Math.abs(data[j] - wanted[j]);
     const level = (j) => ((difference(j) + difference(j + 1) + difference(j + 2)) * 85) / FULL_ERROR;
     context.drawImage(picture(width, height, (i) => glow[Math.min(255, level(4 * i) | 0)], scratch), 0, 0);

@@ -122,7 +122,7 @@ export class Player {
 
   async #load() {
     await Promise.all(this.panes.map((pane) => pane.painting.load().catch((error) => pane.picture.replaceWith(brokenPicture(error.message)))));
-    if (this.#closed.signal.aborted) return this.close();
+    if (this.#closed.signal.aborted) return;
     this.timeline.draw();
     await this.setOverlay(this.overlay);
     this.element.removeAttribute("aria-busy");
@@ -132,7 +132,6 @@ export class Player {
     this.pause();
     this.#closed.abort();
     this.timeline.observer.disconnect();
-    for (const painting of this.paintings) painting.frames?.close();
   }
 
   get state() {
