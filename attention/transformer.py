@@ -1,5 +1,6 @@
 """What every attention model shares: resizing, batching, and reading one query's weights."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -30,7 +31,8 @@ class Transformer(ABC):
         self, model: Any, patch: int, mean: Sequence[float], std: Sequence[float], query: str, device: str
     ) -> None:
         self.patch, self.query, self.device = patch, query, torch.device(device)
-        self.dtype = _fastest_dtype(self.device)
+        self._lock = threading.Lock()  # hooks leave their results on the instance
+        self.dtype = torch.float32
         self.model = model.eval().to(self.device, self.dtype)
         self.mean, self.std = (255 * torch.tensor(v, device=device).view(3, 1, 1) for v in (mean, std))
 
@@ -66,7 +68,8 @@ class Transformer(ABC):
             [Image.fromarray(image).resize(size, Image.Resampling.BICUBIC) for image in images]
         )
         pixels = torch.from_numpy(resized).to(self.device).permute(0, 3, 1, 2)
-        weights, tokens = self.forward(((pixels - self.mean) / self.std).to(self.dtype))
+        with self._lock:
+            weights, tokens = self.forward(((pixels - self.mean) / self.std).to(self.dtype))
         first = tokens.shape[1] - rows * columns
         if self.query == "class" and first == 0:
             raise UsageError("the attention model has no class token: use --attention-query center")
@@ -77,9 +80,3 @@ class Transformer(ABC):
             1, (rows, columns)
         )
         return [Patches(*pair) for pair in zip(attention.cpu().numpy(), features.cpu().numpy(), strict=True)]
-
-
-def _fastest_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the CPU multiplies it natively, which is three times as fast."""
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from ..attention import Patches
+from ..attention import Patches, Transformer
 from ..normals import local_variance
 from ..normals.relief import relief_normals
+from ..segmentation.exemplars import Exemplars
 from ..segmentation.face import Face
 from ..segmentation.finder import find_faces
 from ..segmentation.graphs import Graphs, mesh_triangles
@@ -25,25 +26,20 @@ class GuideModels:
         cv2.setNumThreads(1)  # the job's parallelism is its workers
         sources = find_sources(settings)
         self._graphs = Graphs()
-        self._attention = load_attention(sources["attention"], settings.attention_query, device)
-        self._normals = None
+        self._attention = self._dino = load_attention(sources["attention"], settings.attention_query, device)
+        if sources["features"] != sources["attention"]:
+            self._dino = load_attention(sources["features"], "center", device)
+        self._exemplars = Exemplars(self._dino.features)
+        self._open_parser = OpenParser(self._graphs, self._exemplars)
+        self._bisenet = self._normals = None
+        if "segmentation" in sources:
+            self._bisenet = load_bisenet(sources["segmentation"], device)
         if "normals" in sources:
             self._normals = load_normals(sources["normals"], sources.get("normals_code"), device)
-        # The open regions are tuned to DINO's features, whichever model gives the attention.
-        self._one_pass = sources["segmentation"] == sources["attention"]
-        if settings.guides == "paper":
-            self._parser = load_bisenet(sources["segmentation"], device)
-        else:
-            dino = (
-                self._attention
-                if self._one_pass
-                else load_attention(sources["segmentation"], "center", device)
-            )
-            self._parser = OpenParser(self._graphs, dino.features)
 
     def find_faces(self, image: np.ndarray) -> list[Face]:
         """The faces in a uint8 [H, W, 3] image, largest first."""
-        return find_faces(self._graphs, image)
+        return find_faces(self._graphs, self._exemplars, image)
 
     def estimate(
         self,
@@ -54,34 +50,29 @@ class GuideModels:
         """The maps of uint8 [H, W, 3] targets, given each one's faces and any from `read_own_maps`."""
         known = [dict(own) for own in own_maps or [{}] * len(targets)]
         sitters = [[f for f in found if f.overlaps(t.shape)] for t, found in zip(targets, faces, strict=True)]
-        unlabelled = [i for i, maps in enumerate(known) if "regions" not in maps]
-        unseen = [
-            i
-            for i, maps in enumerate(known)
-            if "attention" not in maps or (self._one_pass and i in unlabelled)
-        ]
-        seen = dict(zip(unseen, self._attention([targets[i] for i in unseen]), strict=True))
-        for i, regions in zip(unlabelled, self._label(targets, sitters, seen, unlabelled), strict=True):
+        seen: dict[int, Patches] = {}
+
+        wanted = [i for i, maps in enumerate(known) if "regions" not in maps]
+        if self._bisenet:
+            labelled = self._bisenet([targets[i] for i in wanted], [sitters[i] for i in wanted])
+        else:
+            seen = _look(self._dino, targets, wanted)
+            labelled = [self._open_parser(targets[i], sitters[i], seen[i].features) for i in wanted]
+        for i, regions in zip(wanted, labelled, strict=True):
             known[i]["regions"] = regions
-        for i, (target, maps) in enumerate(zip(targets, known, strict=True)):
-            if "attention" not in maps:
-                maps["attention"] = seen[i].attention
+
+        if self._attention is not self._dino:  # by default, one pass of DINO serves both guides
+            seen = {}
+        wanted = [i for i, maps in enumerate(known) if "attention" not in maps]
+        seen |= _look(self._attention, targets, [i for i in wanted if i not in seen])
+        for i in wanted:
+            known[i]["attention"] = seen[i].attention
+
+        for target, found, maps in zip(targets, sitters, known, strict=True):
             if "normals" not in maps:
-                maps["normals"] = self._find_normals(target, sitters[i], maps["regions"])
+                maps["normals"] = self._find_normals(target, found, maps["regions"])
             maps["variance"] = local_variance(maps["normals"], max(target.shape[:2]))
         return [GuideMaps(**maps) for maps in known]
-
-    def _label(
-        self,
-        targets: Sequence[np.ndarray],
-        faces: list[list[Face]],
-        seen: dict[int, Patches],
-        chosen: list[int],
-    ) -> list[np.ndarray]:
-        batch = [targets[i] for i in chosen], [faces[i] for i in chosen]
-        if self._one_pass and isinstance(self._parser, OpenParser):
-            return self._parser(*batch, [seen[i].features for i in chosen])
-        return self._parser(*batch)
 
     def _find_normals(self, target: np.ndarray, faces: list[Face], regions: np.ndarray) -> np.ndarray:
         if self._normals:
@@ -89,3 +80,7 @@ class GuideModels:
         return relief_normals(
             target, regions > 0, [face.points[mesh_triangles()] for face in reversed(faces)]
         )
+
+
+def _look(model: Transformer, targets: Sequence[np.ndarray], indices: list[int]) -> dict[int, Patches]:
+    return dict(zip(indices, model([targets[i] for i in indices]), strict=True))

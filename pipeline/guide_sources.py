@@ -59,8 +59,9 @@ def find_sources(settings: GuideSettings) -> dict[str, Source]:
     if settings.normals_model:
         sources["normals"] = hub_folder(settings.normals_model)
     sources["attention"] = _attention_model(settings.attention_model)
-    if settings.guides == "open":
-        sources["segmentation"] = _attention_model(DINO)
+    sources["features"] = _published(
+        DINO_WEIGHTS
+    )  # faces and open regions are tuned to DINO's, whatever attends
     return sources
 
 

@@ -43,13 +43,12 @@ def anatomy_of(faces: list[Face], shoulders: np.ndarray | None, shape: tuple[int
     return whole
 
 
-def anatomy_without_mesh(x: float, y: float, size: float, shape: tuple[int, ...]) -> Anatomy:
-    """For a head that only the pose detector saw: in lost profile, from behind, or barely sketched."""
-    rows, columns = np.indices(shape, np.float32)
-    distance = np.hypot(columns - float(x), rows - float(y)) / float(size)
-    prior = np.zeros((KINDS, *shape), np.float32)
-    prior[[HAIR, FACE]] = np.maximum(-_past(distance, 0.8, 0.2), NEVER)
-    prior[[HAT, NECK, EAR]] = NEVER
+def anatomy_without_mesh(shows_head: bool, shape: tuple[int, ...]) -> Anatomy:
+    """For a figure in lost profile, seen from behind or barely sketched: nothing is known but its kinds."""
+    prior = np.full((KINDS, *shape), NEVER, np.float32)
+    prior[[BACKGROUND, CLOTHING]] = 0
+    if shows_head:
+        prior[[HAIR, FACE]] = -1
     return Anatomy(prior, np.zeros(shape, bool), np.zeros(shape, bool))
 
 

@@ -59,15 +59,20 @@ PHOTOGRAPHS = (
 )
 
 
-def learn_exemplars(describe: Describe) -> np.ndarray:
-    """A unit feature vector for each coarse kind, [KINDS, C]."""
-    images, letters = [], []
-    for package, name, box, patches in PHOTOGRAPHS:
-        with files(package).joinpath(name).open("rb") as file:
-            image = np.asarray(Image.open(file).convert("RGB").crop(box))
-        grid = np.array([list(row) for row in patches.split()])
-        images += [image, image[:, ::-1]]
-        letters += [grid, grid[:, ::-1]]
-    features, kinds = np.stack(describe(images)), np.stack(letters)
-    means = np.stack([features[kinds == letter].mean(0) for letter in LETTERS])
-    return means / np.linalg.norm(means, axis=1, keepdims=True)
+class Exemplars:
+    def __init__(self, describe: Describe) -> None:
+        self.describe = describe
+        images, letters = [], []
+        for package, name, box, patches in PHOTOGRAPHS:
+            with files(package).joinpath(name).open("rb") as file:
+                image = np.asarray(Image.open(file).convert("RGB").crop(box))
+            grid = np.array([list(row) for row in patches.split()])
+            images += [image, image[:, ::-1]]
+            letters += [grid, grid[:, ::-1]]
+        features, kinds = np.stack(describe(images)), np.stack(letters)
+        means = np.stack([features[kinds == letter].mean(0) for letter in LETTERS])
+        self.vectors = means / np.linalg.norm(means, axis=1, keepdims=True)  # [KINDS, C]
+
+    def face_likeness(self, head: np.ndarray) -> float:
+        """The cosine to a face of the middle of a square picture, framed like the photographs."""
+        return float(self.describe([head])[0][5:9, 5:9].mean((0, 1)) @ self.vectors[LETTERS.index("f")])

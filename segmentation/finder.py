@@ -1,7 +1,7 @@
 """Finds every face in a painting: detectors propose windows, and Face Mesh confirms each one.
 
-Face Mesh will fit a face to an apple or a fold of cloth, and be sure of it. So a doubtful face
-needs more: a mesh that stays put when fitted again, and detectors that agree on a closer look.
+Face Mesh will fit a face to an apple or a fold of cloth, and be sure of it. So a doubtful face needs
+more: a mesh that stays put when fitted again, and a close-up that looks like a face to DINO.
 """
 
 import itertools
@@ -9,8 +9,10 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from PIL import Image, ImageFilter, ImageOps
 
-from .face import Face
+from .exemplars import Exemplars
+from .face import CROP_SIDE, Face
 from .graphs import Detection, Graphs, Window
 
 INPUT_SIDE = 192  # of the mesh network and the far detector
@@ -20,44 +22,69 @@ SMALL_FACE = 0.1  # of the longer side; beside a face this small there may be ot
 ORNAMENT = 0.22  # of the largest face; anything smaller is a medal or a miniature, not a sitter
 TILE = 0.4  # of the longer side
 
-SURE_DETECTION, SURE_MESH = 0.75, 0.9
-CLOSER_LOOKS = (("near", 2.5), ("far", 4.0), ("pose", 5.0))  # each detector's favourite view, in face sizes
-# Votes are the first detection's score plus those three. Movement is the landmarks' mean shift between two
-# fits, in face sizes. A picture holds far more small blobs than large ones, so small faces need more.
-LARGE_VOTES, LARGE_MOVEMENT = 1.35, 0.05
-SMALL_VOTES, SMALL_MOVEMENT = 1.6, 0.02
+FAIR_DETECTION, SURE_DETECTION, SURE_MESH = 0.5, 0.8, 0.9
+MAX_MOVEMENT = 0.04  # the landmarks' mean shift between two fits, in face sizes
+# DINO's likeness to a face is under 0.15 for things and about 0.2 for animals. The detector adds its own.
+MIN_LIKENESS, COMPANION_LIKENESS, DETECTOR_WEIGHT = 0.33, 0.45, 0.25
+SKETCH_SIDE, SKETCH_BLUR = 512, 2
 
 OUTER_EYE_CORNERS = [33, 263]
 
 
-def find_faces(graphs: Graphs, image: np.ndarray) -> list[Face]:
+def find_faces(graphs: Graphs, exemplars: Exemplars, image: np.ndarray) -> list[Face]:
     """The faces in a uint8 [H, W, 3] image, largest first."""
-    search = _Search(graphs, image)
-    whole = Window(image.shape[1] / 2, image.shape[0] / 2, max(image.shape[:2]))
-    search.confirm(search.detect("near", whole) + search.detect("far", whole))
-    if search.largest() < search.small:
+    search = _Search(graphs, exemplars, image)
+    search.overall()
+    if search.largest() < SMALL_FACE * search.whole.side:
         search.confirm([found for tile in _tiles(image.shape) for found in search.detect("far", tile)])
     if not search.faces:
         # A face that fills the picture needs a margin, and only the pose detector knows profiles.
-        wide = Window(whole.x, whole.y, 1.8 * whole.side)
-        search.confirm(search.detect("near", wide) + search.detect("pose", whole))
-    sitters = [face for face in search.faces if face.size >= ORNAMENT * search.largest()]
-    return sorted(sitters, key=lambda face: -face.size)
+        wide = search.whole._replace(side=1.8 * search.whole.side)
+        search.confirm(search.detect("near", wide) + search.detect("pose", search.whole))
+    if search.faces:
+        return search.sitters()
+    toned = _toned(image)
+    search = _Search(graphs, exemplars, toned)
+    search.overall()
+    return [face.cropped((0, 0, *toned.shape[1::-1]), image.shape[1::-1]) for face in search.sitters()]
+
+
+def _toned(image: np.ndarray) -> np.ndarray:
+    """A drawing made readable: hatching blurred into shade, at full contrast, in flesh tones."""
+    grey = Image.fromarray(image).convert("L")
+    grey.thumbnail((SKETCH_SIDE, SKETCH_SIDE))
+    grey = ImageOps.autocontrast(grey.filter(ImageFilter.GaussianBlur(SKETCH_BLUR)), cutoff=1)
+    return np.asarray(ImageOps.colorize(grey, black=(20, 10, 5), white=(235, 195, 170)))
 
 
 class _Search:
-    def __init__(self, graphs: Graphs, image: np.ndarray) -> None:
-        self.graphs = graphs
-        self.faces: list[Face] = []
-        self.small = SMALL_FACE * max(image.shape[:2])
+    def __init__(self, graphs: Graphs, exemplars: Exemplars, image: np.ndarray) -> None:
+        self.graphs, self.exemplars = graphs, exemplars
+        self.faces: dict[Face, float] = {}  # each with its likeness
+        self.whole = Window(image.shape[1] / 2, image.shape[0] / 2, max(image.shape[:2]))
         # Windows are sampled without filtering, which would turn cracked paint into noise.
         self.levels = [np.ascontiguousarray(image)]
         while max(self.levels[-1].shape[:2]) >= 2 * INPUT_SIDE and min(self.levels[-1].shape[:2]) >= 2:
             half = cv2.resize(self.levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             self.levels.append(half)
 
+    def overall(self) -> None:
+        self.confirm(self.detect("near", self.whole) + self.detect("far", self.whole))
+
     def largest(self) -> float:
         return max((face.size for face in self.faces), default=0)
+
+    def is_portrait(self) -> bool:
+        """Whether there is a large face, beside which a doubtful one is likelier a pattern in the cloth."""
+        return self.largest() > 2 * SMALL_FACE * self.whole.side
+
+    def sitters(self) -> list[Face]:
+        best = max(self.faces.values(), default=0)
+        needed = min(COMPANION_LIKENESS, best) if self.is_portrait() else 0
+        faces = sorted(
+            (face for face, likeness in self.faces.items() if likeness >= needed), key=lambda f: -f.size
+        )
+        return [face for face in faces if face.size >= ORNAMENT * faces[0].size]
 
     def cut(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """A window's pixels at the networks' size, and the 2x3 map from them to the image."""
@@ -86,34 +113,34 @@ class _Search:
         return Face(points), score
 
     def confirm(self, detections: list[Detection]) -> None:
-        for detection in sorted(detections, key=lambda found: -found.score):
-            if len(self.faces) < MAX_FACES and not self.taken(detection.head):
-                face = self.examine(detection)
-                if face and not self.taken(_window_on(face)):
-                    self.faces.append(face)
+        for score, head in sorted(detections, reverse=True):
+            promising = score > FAIR_DETECTION
+            if len(self.faces) == MAX_FACES or (self.is_portrait() and not promising) or self.taken(head):
+                continue
+            found = self.examine(score, head)
+            if found is None and promising:  # a detector may see a face and still misjudge its tilt and size
+                found = self.examine(score, Window(head.x, head.y, 1.3 * head.side))
+            if found and not self.taken(_window_on(found[0])):
+                self.faces[found[0]] = found[1]
 
-    def examine(self, detection: Detection) -> Face | None:
+    def examine(self, detection: float, head: Window) -> tuple[Face, float] | None:
+        """The face in `head`, if any, and how like a face it is."""
         # The second fit, on a window that the first has centred, is the accurate one.
-        rough, rough_score = self.mesh(detection.head)
+        rough, rough_score = self.mesh(head)
         face, score = self.mesh(_window_on(rough))
-        if detection.score > SURE_DETECTION and min(rough_score, score) > SURE_MESH:
-            return face
+        if detection > SURE_DETECTION and min(rough_score, score) > SURE_MESH:
+            return face, 1
         if score < 0.05:
             return None
-        for _ in range(2):
-            previous = face
-            face, score = self.mesh(_window_on(previous))
+        previous, _ = self.mesh(_window_on(face))
+        face, score = self.mesh(_window_on(previous))
         movement = np.linalg.norm((face.points - previous.points)[:, :2], axis=1).mean() / face.size
-        small = face.size < self.small
-        if score < SURE_MESH or movement > (SMALL_MOVEMENT if small else LARGE_MOVEMENT):
+        if score < SURE_MESH or movement > MAX_MOVEMENT:
             return None
-        head, votes = _window_on(face), detection.score
-        for kind, view in CLOSER_LOOKS:
-            again = self.detect(kind, head._replace(side=view * head.side))
-            votes += max((found.score for found in again if _same_head(found.head, head)), default=0)
-            if votes > (SMALL_VOTES if small else LARGE_VOTES):
-                return face
-        return None
+        head = _window_on(face)
+        likeness = self.exemplars.face_likeness(self.cut(head._replace(side=CROP_SIDE * head.side))[0])
+        likeness += DETECTOR_WEIGHT * detection
+        return (face, likeness) if likeness > MIN_LIKENESS else None
 
     def taken(self, head: Window) -> bool:
         return any(_same_head(head, _window_on(face)) for face in self.faces)

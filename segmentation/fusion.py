@@ -22,7 +22,9 @@ OWN_COLORS = 0.8
 NEIGHBOURS = 3.0
 SKIN_COLOR = {NECK: 1.1, FACE: 0.8, EAR: 0.6}
 
+NECK_LEAD = 0.33
 HAT_LEAD, HAT_FAVOUR = 0.02, 1.5
+SKIN_SPREAD = (0.12, 0.015, 0.02)  # added to the spread of the face's own shade and tints
 COLOR_BINS = (16, 10, 10)
 SMOOTHNESS, EDGE_CONTRAST = 30.0, 6.0  # the latter in grey levels
 
@@ -37,7 +39,10 @@ def fuse(
     shape, grid = image.shape[:2], features.shape[:2]
     patches = features.reshape(-1, features.shape[2])
     likeness = exemplars @ patches.T
-    likeness[CLOTHING] = np.maximum(likeness[CLOTHING], likeness[NECK])  # to DINO a collar is a neck
+    # To DINO a collar is a neck. So clothing shares a neck's likeness, and a neck has to be unlike cloth.
+    lead = likeness[NECK] - likeness[CLOTHING]
+    likeness[CLOTHING] += np.maximum(lead, 0)
+    likeness[NECK] += 0.8 * (lead - NECK_LEAD)
     fixed = anatomy.prior + EXEMPLAR * resized(likeness.reshape(-1, *grid), shape)
     fixed[BACKGROUND] -= PERSON * person
     masks = np.stack([anatomy.crown & (person > 0), anatomy.skin]).astype(np.float32)
@@ -121,8 +126,11 @@ def _skin_likeness(colors: np.ndarray, skin: np.ndarray) -> np.ndarray:
         return np.zeros(skin.shape, np.float32)
     samples = colors[:, skin]
     samples = samples[:, samples[0] >= np.percentile(samples[0], 25)]  # not eyes, beard or deep shadow
-    precision = np.linalg.inv(np.cov(samples) + np.diag([0.12, 0.015, 0.02]) ** 2).astype(np.float32)
+    precision = np.linalg.inv(np.cov(samples) + np.diag(SKIN_SPREAD) ** 2).astype(np.float32)
     offsets = (colors - samples.mean(1)[:, None, None]).reshape(3, -1)
-    offsets[0] = np.where(offsets[0] < 0, 0.6, 1.3) * offsets[0]  # necks and ears lie in the face's shade
+    # Necks and ears lie in the face's shade, and painters warm their shadows.
+    shade = np.maximum(-offsets[0], 0)
+    offsets[0] = 1.3 * np.maximum(offsets[0], 0) - 0.5 * shade
+    offsets[1:] -= np.clip(offsets[1:], 0, 0.25 * shade)
     distance = (offsets * (precision @ offsets)).sum(0).reshape(skin.shape)
     return np.maximum(1.5 - distance / 3, -5)

@@ -5,6 +5,7 @@ import numpy as np
 
 from .anatomy import (
     BACKGROUND,
+    FACE,
     HAT,
     KINDS,
     Anatomy,
@@ -12,11 +13,12 @@ from .anatomy import (
     anatomy_without_mesh,
     nearest_head,
 )
-from .exemplars import Describe, learn_exemplars
+from .exemplars import Exemplars
 from .face import Face
 from .features import draw_features, name_ears
 from .fusion import edge_smoother, fuse, resized
 from .graphs import Graphs, Window
+from .labels import Label
 
 GRID = 128  # inference runs on about this many pixels squared, and borders are settled on twice as many
 CLOSE_UP = 0.26  # of the longer side; a smaller face spans too few patches, and gets a view of its own
@@ -24,30 +26,23 @@ CLOSE_UP = 0.26  # of the longer side; a smaller face spans too few patches, and
 HIPS_BELOW, BODY_SIDE = 3.6, 10.5  # in face sizes
 SHOULDERS = [11, 12]
 SURE_POSE = 0.6
+SURE_HEAD = 0.42  # no patch of a still life or a landscape is this like a face
 SPECK, HOLE = 0.008, 0.2  # in face sizes squared
+NECK_REACH = 0.9  # in face sizes from the middle of the head
 MIDDLE_GREY = 0.42
 
 
 class OpenParser:
-    def __init__(self, graphs: Graphs, describe: Describe) -> None:
-        self.graphs, self.describe = graphs, describe
-        self.exemplars = learn_exemplars(describe)
+    def __init__(self, graphs: Graphs, exemplars: Exemplars) -> None:
+        self.graphs, self.exemplars = graphs, exemplars
 
-    def __call__(
-        self, targets: list[np.ndarray], faces: list[list[Face]], features: list[np.ndarray] | None = None
-    ) -> list[np.ndarray]:
-        """Labels [H, W] for each uint8 [H, W, 3] target, given its faces, largest first.
-
-        `features` are the targets' own, if the caller has already run DINO on them.
-        """
-        features = features or self.describe(targets)
-        return [self._label(*each) for each in zip(targets, faces, features, strict=True)]
-
-    def _label(self, target: np.ndarray, faces: list[Face], features: np.ndarray) -> np.ndarray:
+    def __call__(self, target: np.ndarray, faces: list[Face], features: np.ndarray) -> np.ndarray:
+        """Labels [H, W] for a uint8 [H, W, 3] target, given its faces, largest first, and DINO's features."""
         regions = self._parse(target, faces, features, bodies=len(faces))
         for face in faces:
             if face.size < CLOSE_UP * max(regions.shape):
                 self._look_closer(regions, target, face, faces)
+        _drop_loose_necks(regions, faces)
         for face in reversed(faces):
             draw_features(regions, face)
         return regions
@@ -57,11 +52,10 @@ class OpenParser:
         view, known = target[top:bottom, left:right], regions[top:bottom, left:right]
         heads = [one.cropped(box, known.shape) for one in sorted(faces, key=lambda other: other is not face)]
         heads = heads[:1] + [head for head in heads[1:] if head.overlaps(known.shape)]
-        close = self._parse(view, heads, self.describe([view])[0], bodies=1)
+        close = self._parse(view, heads, self.exemplars.describe([view])[0], bodies=1)
+        own = nearest_head(heads, known.shape) == 0
         # The wide view keeps the last word on clothing against background, which would show a seam here.
-        np.copyto(
-            known, close, where=(nearest_head(heads, known.shape) == 0) & (np.maximum(known, close) >= HAT)
-        )
+        np.copyto(known, close, where=own & (np.maximum(known, close) >= HAT))
 
     def _parse(self, view: np.ndarray, faces: list[Face], features: np.ndarray, bodies: int) -> np.ndarray:
         """The coarse labels of one view, in which the first `bodies` faces have their bodies looked for."""
@@ -70,11 +64,11 @@ class OpenParser:
         sharp = _brightened(cv2.resize(view, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_AREA))
         image = cv2.resize(sharp, size, interpolation=cv2.INTER_AREA)
         heads = [face.cropped((0, 0, width, height), size) for face in faces]
-        seen = self._see_sitters(sharp, heads, bodies) if heads else self._see_figure(sharp)
+        seen = self._see_sitters(sharp, heads, bodies) if heads else self._see_figure(sharp, features)
         if seen is None:
             return np.zeros((height, width), np.uint8)
         person, anatomy = seen
-        belief = fuse(image, person, features, self.exemplars, anatomy)
+        belief = fuse(image, person, features, self.exemplars.vectors, anatomy)
         if heads:
             _drop_strays(belief, anatomy.skin, heads[-1].size ** 2)
         regions = _most_likely(belief, sharp, (width, height))
@@ -87,17 +81,16 @@ class OpenParser:
         shoulders = poses[0][0][SHOULDERS, :2].mean(0) / 2 if poses[0] else None
         return person, anatomy_of(heads, shoulders, person.shape)
 
-    def _see_figure(self, sharp: np.ndarray) -> tuple[np.ndarray, Anatomy] | None:
-        """A person without a face, if any. The person mask alone would find one in every still life."""
-        found = max(self.graphs.detect(sharp, "pose"), default=None)
-        if found is None or found.score < SURE_POSE:
+    def _see_figure(self, sharp: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, Anatomy] | None:
+        """A person without a mesh, if any. The person mask alone would find one in every still life."""
+        found, pose = max(self.graphs.detect(sharp, "pose"), default=None), None
+        if found and found.score > SURE_POSE:
+            pose = self._pose(sharp, found.head.x / 2, found.head.y / 2, 0.3 * found.head.side)
+        shows_head = (features @ self.exemplars.vectors[FACE]).max() > SURE_HEAD
+        if pose is None and not shows_head:
             return None
-        x, y, size = found.head.x / 2, found.head.y / 2, 0.3 * found.head.side
-        pose = self._pose(sharp, x, y, size)
-        if pose is None:
-            return None
-        person = self._person(sharp, [pose[1]])
-        return person, anatomy_without_mesh(*pose[0][:11, :2].mean(0) / 2, size, person.shape)
+        person = self._person(sharp, [pose[1]] if pose else [])
+        return person, anatomy_without_mesh(shows_head, person.shape)
 
     def _pose(
         self, sharp: np.ndarray, x: float, y: float, size: float
@@ -131,6 +124,19 @@ def _drop_strays(belief: np.ndarray, skin: np.ndarray, face_area: float) -> None
         if kind == BACKGROUND:
             small[np.concatenate([islands[0], islands[:, 0], islands[:, -1]])] = False
         belief[kind, small[islands]] = 0
+
+
+def _drop_loose_necks(regions: np.ndarray, faces: list[Face]) -> None:
+    """Skin-coloured patches that start far below every chin are hands or linen, and become clothing."""
+    count, necks, stats, _ = cv2.connectedComponentsWithStats((regions == Label.NECK).view(np.uint8))
+    for index in range(1, count):
+        left, top, width, height, _ = stats[index]
+        nearest = (np.clip(face.center, (left, top), (left + width, top + height)) for face in faces)
+        if all(
+            np.hypot(*(p - face.center)) > NECK_REACH * face.size
+            for p, face in zip(nearest, faces, strict=True)
+        ):
+            regions[necks == index] = Label.CLOTHING
 
 
 def _most_likely(belief: np.ndarray, sharp: np.ndarray, size: tuple[int, int]) -> np.ndarray:
