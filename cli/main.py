@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import UsageError
-from . import export, generate, inspect, report, status, verify
+from . import export, generate, guides, inspect, report, status, verify
 from .printing import printable
 
-COMMANDS = (generate, status, verify, inspect, export, report)
+COMMANDS = (generate, guides, status, verify, inspect, export, report)
 
 
 class _Parser(argparse.ArgumentParser):
