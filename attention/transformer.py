@@ -64,10 +64,10 @@ class Transformer(ABC):
     @torch.inference_mode()
     def _look(self, images: list[np.ndarray], rows: int, columns: int) -> list[Patches]:
         size = (columns * self.patch, rows * self.patch)
-        resized = np.stack(
-            [Image.fromarray(image).resize(size, Image.Resampling.BICUBIC) for image in images]
-        )
-        pixels = torch.from_numpy(resized).to(self.device).permute(0, 3, 1, 2)
+        resized = [
+            np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC)) for image in images
+        ]
+        pixels = torch.from_numpy(np.stack(resized)).to(self.device).permute(0, 3, 1, 2)
         with self._lock:
             weights, tokens = self.forward(((pixels - self.mean) / self.std).to(self.dtype))
         first = tokens.shape[1] - rows * columns

@@ -31,7 +31,7 @@ def normals_from_height(height: np.ndarray) -> np.ndarray:
 def local_variance(normals: np.ndarray, canvas_side: int) -> np.ndarray:
     """The variance of unit normals over 8x8 pixels of a canvas whose longer side is `canvas_side`."""
     window = max(2, round(WINDOW * max(normals.shape[:2]) / canvas_side))
-    mean = uniform_filter(normals, (window, window, 1), mode="nearest")
+    mean = uniform_filter(normals, window, mode="nearest", axes=(0, 1))
     return np.maximum(1 - np.einsum("...i,...i", mean, mean), 0)  # E|n|² is 1
 
 

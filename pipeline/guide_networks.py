@@ -57,7 +57,7 @@ def _from_transformers(folder: Path, kind: str) -> tuple[Any, Any]:
         raise UsageError("this model needs the transformers package: pip install transformers") from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    local = {"local_files_only": True, "trust_remote_code": False}
+    local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     model, report = getattr(transformers, kind).from_pretrained(
         folder, attn_implementation="eager", dtype=torch.float32, output_loading_info=True, **local
     )
@@ -67,7 +67,7 @@ def _from_transformers(folder: Path, kind: str) -> tuple[Any, Any]:
     if (folder / "preprocessor_config.json").is_file():
         return model, transformers.AutoImageProcessor.from_pretrained(folder, **local)
     side = getattr(getattr(model.config, "backbone_config", None) or model.config, "image_size", 384)
-    imagenet = {"image_mean": IMAGENET_DEFAULT_MEAN, "image_std": IMAGENET_DEFAULT_STD}
+    imagenet: dict[str, Any] = {"image_mean": IMAGENET_DEFAULT_MEAN, "image_std": IMAGENET_DEFAULT_STD}
     return model, transformers.DPTImageProcessor(size={"height": side, "width": side}, **imagenet)
 
 

@@ -33,7 +33,11 @@ def prepare_models(settings: GuideSettings) -> dict[str, dict[str, str | None]]:
         with contextlib.suppress(OSError):  # a read-only home only means seeing the terms again
             terms_marker().parent.mkdir(parents=True, exist_ok=True)
             terms_marker().touch()
-    mediapipe = {"name": "mediapipe", "revision": version("mediapipe"), "license": "Apache-2.0"}
+    mediapipe: dict[str, str | None] = {
+        "name": "mediapipe",
+        "revision": version("mediapipe"),
+        "license": "Apache-2.0",
+    }
     return {"faces": mediapipe} | {role: source.describe() for role, source in sources.items()}
 
 

@@ -111,7 +111,7 @@ class PaperParser:
         squares = [
             Image.fromarray(target).resize((SIDE, SIDE), Image.Resampling.BILINEAR) for target in targets
         ]
-        pixels = (np.stack(squares) / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD
+        pixels = (np.array(squares) / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD
         return self.network(torch.from_numpy(pixels).to(self.device, torch.float32).permute(0, 3, 1, 2))
 
     def __call__(self, targets: list[np.ndarray], faces: list[list[Face]]) -> list[np.ndarray]:

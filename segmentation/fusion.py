@@ -46,7 +46,8 @@ def fuse(
     fixed = anatomy.prior + EXEMPLAR * resized(likeness.reshape(-1, *grid), shape)
     fixed[BACKGROUND] -= PERSON * person
     masks = np.stack([anatomy.crown & (person > 0), anatomy.skin]).astype(np.float32)
-    fixed[HAT] += HAT_FAVOUR if _wears_hat(*_means(resized(masks, grid), patches), exemplars) else NEVER
+    crown, face = _means(resized(masks, grid), patches)
+    fixed[HAT] += HAT_FAVOUR if _wears_hat(crown, face, exemplars) else NEVER
     colors = _shade_and_tint(image)
     skin_likeness = _skin_likeness(colors, anatomy.skin)
     for kind, weight in SKIN_COLOR.items():
@@ -105,7 +106,7 @@ def _color_bins(colors: np.ndarray) -> np.ndarray:
     for plane, count in zip(colors, COLOR_BINS, strict=True):
         position = 0.5 + (plane - plane.mean()) / (5 * plane.std() + 0.1)
         cells.append((position * count).astype(np.intp).clip(0, count - 1))
-    return np.ravel_multi_index(tuple(cells), COLOR_BINS)
+    return np.asarray(np.ravel_multi_index(tuple(cells), COLOR_BINS))
 
 
 def _color_likeness(bins: np.ndarray, belief: np.ndarray) -> np.ndarray:

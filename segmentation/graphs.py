@@ -119,8 +119,9 @@ class Graphs(threading.local):
         found = []
         for detection in self._run(kind, image).detections or []:
             box = detection.location_data.relative_bounding_box
-            first, second = ((p.x, p.y) * size for p in detection.location_data.relative_keypoints[:2])
-            dx, dy = second - first  # from eye to eye; for a pose, from the hips to above the head
+            first, second = detection.location_data.relative_keypoints[:2]
+            # From eye to eye; for a pose, from the hips to above the head.
+            dx, dy = size * (second.x - first.x, second.y - first.y)
             angle = np.arctan2(dx, -dy) if kind == "pose" else np.arctan2(dy, dx)
             x, y = (box.xmin + box.width / 2, box.ymin + box.height / 2) * size
             found.append(Detection(detection.score[0], Window(x, y, box.width * size[0], angle)))

@@ -76,7 +76,7 @@ class OpenParser:
         return regions
 
     def _see_sitters(self, sharp: np.ndarray, heads: list[Face], bodies: int) -> tuple[np.ndarray, Anatomy]:
-        poses = [self._pose(sharp, *head.center, head.size) for head in heads[:bodies]]
+        poses = [self._pose(sharp, head.center[0], head.center[1], head.size) for head in heads[:bodies]]
         person = self._person(sharp, [pose[1] for pose in poses if pose])
         shoulders = poses[0][0][SHOULDERS, :2].mean(0) / 2 if poses[0] else None
         return person, anatomy_of(heads, shoulders, person.shape)
