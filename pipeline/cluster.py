@@ -3,20 +3,19 @@
 import logging
 import os
 import secrets
-import shutil
-import signal
 import socket
-import tempfile
-import threading
+import subprocess
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 from unittest import mock
 
 from ..errors import UsageError
 from .devices import usable_cores
+from .enclosure import Enclosure, enclosure
 from .fleet import Hardware, Shape, WorkerLost
 from .outcomes import JobError
 
@@ -34,13 +33,13 @@ _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback only
     "RAY_AUTH_MODE": "token",  # and not to this machine's other users
     "RAY_worker_niceness": "0",  # niced workers starve on a busy machine
+    "RAY_process_group_cleanup_enabled": "0",  # workers stay in the enclosure's group
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
 }
 _TOKEN = secrets.token_hex(32)  # Ray reads it once a process
 _OBJECT_STORE_BYTES = 80 << 20  # the least that Ray takes; samples never pass through it
 _WORKER_BYTES = 1_500_000_000
-_LONGEST_TEMP_FOLDER = 16  # the paths of sockets below it are some 85 characters longer, and end at 103
 
 
 @contextmanager
@@ -55,14 +54,14 @@ def connect(address: str | None, workers: int | None, most: int) -> Iterator["Cl
                 cluster = Cluster(ray, attached=True)
             else:
                 cluster = Cluster(ray, attached=bool(address))
-                folder = None if address else stack.enter_context(_temporary_folder())
-                stack.callback(ray.shutdown, wait_for_processes=True)
+                place = None if address else stack.enter_context(enclosure())
+                stack.callback(ray.shutdown)
                 with _hushed():
-                    _attach(ray, address) if address else _start(ray, folder, workers, most)
+                    _start(ray, place, workers, most) if place else _attach(ray, str(address))
         yield cluster
 
 
-def _start(ray: Any, folder: str | None, workers: int | None, most: int) -> None:
+def _start(ray: Any, place: Enclosure, workers: int | None, most: int) -> None:
     from ray._common.utils import get_system_memory
     from ray._private.utils import get_num_cpus
 
@@ -74,6 +73,12 @@ def _start(ray: Any, folder: str | None, workers: int | None, most: int) -> None
         # The API server probes the cloud's metadata addresses, even with the dashboard and statistics off.
         mock.patch("ray._private.services.start_api_server", return_value=(None, None)),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # if Ray was imported earlier
+        # The autoscaler and the log relay have nothing to do here, and each takes 80 MB and half a second.
+        mock.patch("ray._private.node.Node.start_monitor"),
+        mock.patch("ray._private.node.Node.start_log_monitor"),
+        mock.patch(
+            "ray._private.services.ConsolePopen", partial(subprocess.Popen, process_group=place.group)
+        ),
     ):
         try:
             ray.init(
@@ -83,7 +88,7 @@ def _start(ray: Any, folder: str | None, workers: int | None, most: int) -> None
                 object_store_memory=_OBJECT_STORE_BYTES,
                 log_to_driver=False,
                 logging_level=logging.CRITICAL,
-                _temp_dir=folder,
+                _temp_dir=place.folder,
             )
         except Exception as error:
             raise JobError(f"Ray did not start: {_last_line(error)}") from error
@@ -106,28 +111,12 @@ def _attach(ray: Any, address: str) -> None:
 @contextmanager
 def _hushed() -> Iterator[None]:
     """Starts Ray without its warnings, its reports of each worker's death, or its SIGTERM handler."""
-    on_terminate = signal.getsignal(signal.SIGTERM)
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            mock.patch("ray._private.worker.listen_error_messages"),
-        ):
-            yield
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)
-
-
-@contextmanager
-def _temporary_folder() -> Iterator[str]:
-    parent = tempfile.gettempdir()
-    folder = tempfile.mkdtemp(
-        prefix="impasto-", dir=parent if len(parent) <= _LONGEST_TEMP_FOLDER else "/tmp"
-    )
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        mock.patch("ray._private.worker.listen_error_messages"),
+        mock.patch("ray._private.utils.set_sigterm_handler"),
+    ):
+        yield
 
 
 def _last_line(error: BaseException) -> str:
@@ -155,7 +144,7 @@ class Cluster:
 
     def check_nodes(self, check: Callable[[], None]) -> None:
         """Runs `check` on every node that could take a worker, and raises what it raises."""
-        ray, task = self._ray, self._ray.remote(_run).options(num_cpus=0, max_retries=0)
+        ray, task = self._ray, self._ray.remote(num_cpus=0, max_retries=0)(_run)
         on_node = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy
         checks = {
             task.options(scheduling_strategy=on_node(node["NodeID"], soft=False)).remote(check): node

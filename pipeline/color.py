@@ -15,7 +15,7 @@ _TO_SRGB = {
 _PQ, _HLG = 16, 18  # H.273 transfer codes
 _PAPER_WHITE_NITS = 203  # ITU-R BT.2408
 _HLG_PAPER_WHITE = 0.265  # scene light at 75% signal
-_KNEE = 0.75  # HDR light above this share of paper white is compressed rather than clipped
+_KNEE = 0.5  # HDR light above this share of paper white is compressed rather than clipped
 
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
@@ -44,7 +44,7 @@ def coded_colors(header: bytes) -> tuple[int, int] | None:
     """The H.273 primaries and transfer of an AVIF, HEIC or PNG file, which Pillow does not apply."""
     if header[4:8] == b"ftyp" and (box := re.search(rb"colrnclx\0(.)\0(.)", header, re.DOTALL)):
         return ord(box[1]), ord(box[2])
-    if header[1:4] == b"PNG" and (chunk := re.search(rb"\0\0\0\4cICP(.)(.)", header, re.DOTALL)):
+    if header[1:4] == b"PNG" and (chunk := re.search(rb"\0\0\0\x04cICP(.)(.)", header, re.DOTALL)):
         return ord(chunk[1]), ord(chunk[2])
     return None
 
@@ -101,7 +101,7 @@ def _from_coded(image: Image.Image, primaries: int, transfer: int) -> Image.Imag
         linear = np.maximum(linear @ np.array(_TO_SRGB[primaries], np.float32).T, 0)
     if transfer in (_PQ, _HLG):
         peak = np.maximum(linear.max(axis=2, keepdims=True), _KNEE)
-        linear *= (_KNEE + (1 - _KNEE) * np.tanh((peak - _KNEE) / (1 - _KNEE))) / peak
+        linear *= (1 - (1 - _KNEE) ** 2 / (peak + 1 - 2 * _KNEE)) / peak
     linear = np.minimum(linear, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
     return Image.fromarray((255 * encoded + 0.5).astype(np.uint8))

@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..shards import Store
 from .fingerprints import BITS, Fingerprint
 
-MAX_DISTANCE = 56  # differing bits; unrelated pictures differ in about 128
+MAX_DISTANCE = 52  # differing bits; unrelated pictures differ in about 128
 _BANDS, _BAND_BITS = 64, 20  # two fingerprints are compared only if they agree on all bits of some band
 _NEIGHBOURS = 16  # compared within a bucket, which bounds the work however many pictures are alike
 _SCHEMA = pa.schema(

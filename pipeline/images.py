@@ -19,6 +19,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF", "JPEG2000", "PPM")
 _HEADER_BYTES = 8192
 _MAX_JPEG_PIXELS = 32_000_000  # decoded at once; 128 MB
+_LEAST_SIDE = 128  # after a cheap reduction, whose last partial pixel would show in a shorter side
 _OVERSAMPLING = 2  # cheap reductions stop this far above the wanted size, and Lanczos does the rest
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -50,6 +51,7 @@ class Picture:
             Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, int(max_megapixels * 1e6))
         with self._reading():
             if not isinstance(file, Image.Image):
+                file.seek(0)
                 header = file.read(_HEADER_BYTES)
                 if not header:
                     raise Failed("unreadable: the file is empty")
@@ -86,7 +88,7 @@ class Picture:
             left, top, right, bottom = box[0] * scale_x, box[1] * scale_y, box[2] * scale_x, box[3] * scale_y
             x, y = math.floor(left), math.floor(top)
             cover = (x, y, min(math.ceil(right), image.width), min(math.ceil(bottom), image.height))
-            factor = max(1, int(shrink / self._step))
+            factor = max(1, int(min(shrink / self._step, min(right - left, bottom - top) / _LEAST_SIDE)))
             if factor > 1:
                 image = image.reduce(factor, cover)
             elif cover != (0, 0, *image.size):
@@ -98,7 +100,7 @@ class Picture:
     def _decode(self, shrink: float) -> Image.Image:
         """The upright image. A JPEG is reduced while it is decoded, so that a scan never fills the memory."""
         step = 1
-        while self._is_jpeg and step < min(8, *self.size):
+        while self._is_jpeg and step < 8 and min(self.size) >= 2 * step * _LEAST_SIDE:
             if 2 * step > shrink and math.prod(self.size) / step**2 <= _MAX_JPEG_PIXELS:
                 break
             step *= 2

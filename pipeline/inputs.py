@@ -144,7 +144,7 @@ class InputFinder:
                         if is_bundle
                         else [Input(location=paths.locate(location))]
                     )
-            elif started or entry.endswith(_CONTAINERS) or "*." in entry:
+            elif started or entry.endswith(_CONTAINERS) or re.fullmatch(r"\S*(/|\*\.)\S*", entry):
                 yield Input(location=paths.locate(entry))
             else:
                 continue  # a title above the list
@@ -209,7 +209,9 @@ class InputFinder:
 
 def _id(row: dict[str, Any], column: str | None) -> str | None:
     value = row.get(column or "")
-    return None if value in (None, "") else str(value)
+    if value in (None, "") or value != value:  # NaN
+        return None
+    return re.sub(r"^(\d+)\.0$", r"\1", str(value))  # pandas turns whole numbers beside a gap into floats
 
 
 def _wanted(files: Sequence[str], kinds: Sequence[tuple[str, ...]]) -> Iterator[str]:

@@ -57,10 +57,7 @@ def run_job(
             job.read_existing()
             job.plan_additions(found)
             job.run()
-    except Exception as error:
-        # A remote filesystem has errors of its own, such as for missing credentials.
-        if not isinstance(error, OSError) and (store.is_local or job.began or isinstance(error, UsageError)):
-            raise
+    except OSError as error:
         stopped = cannot_write(store, error)
         raise (
             stopped if job.began or getattr(error, "errno", 0) in NO_ROOM else UsageError(str(stopped))

@@ -9,10 +9,11 @@ import stat
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 from urllib.parse import unquote, urlsplit
 
-import fsspec
+if TYPE_CHECKING:
+    import fsspec
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".hif"),
@@ -73,7 +74,9 @@ def absolute(text: str) -> str:
     return text if is_url(text) else os.path.join(os.getcwd(), os.path.expanduser(text))
 
 
-def filesystem(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
+def filesystem(url: str) -> tuple["fsspec.AbstractFileSystem", str]:
+    import fsspec  # late, since the command line imports this module
+
     return fsspec.url_to_fs(url)
 
 

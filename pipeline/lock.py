@@ -64,6 +64,7 @@ class JobLock:
                     if self._outlives_lock(lease) and _is_fresh(lease):
                         raise self._refusal(lease)
                     self._state.remove(name)
+            self._state.remove_partials()
         except BaseException:
             self._release()
             raise

@@ -30,9 +30,12 @@ _READ_THREADS = 16
 
 def read_existing(store: Store, kind: str, settings: Mapping[str, Any]) -> dict[str, Any] | None:
     """The description of the dataset that this job continues, or None if it starts one."""
+    try:
+        visible = [name for name in store.names() if not name.startswith(".") and name != "lost+found"]
+    except Exception as error:  # a remote filesystem has errors of its own, as for missing credentials
+        raise UsageError(f"cannot open {store.url}: {' '.join(str(error).split())}") from error
     if store.fs.isfile(store.root):
         raise UsageError(f"{store.url} is a file, not a folder")
-    visible = [name for name in store.names() if not name.startswith(".") and name != "lost+found"]
     if not visible:
         return None
     if DESCRIPTION not in visible:

@@ -13,8 +13,9 @@ from ..renderer import Brush, render_image
 from ..sbr_optimizer import METRIC_NAMES, Fitted, Subject, fit, measure
 from ..shards import Record, encode_sample
 from .devices import choose_device
+from .guide_maps import GuideMaps
 from .guide_settings import GuideSettings
-from .guides import GuideMaps, GuideModels, prepare_models
+from .guides import GuideModels, prepare_models
 from .options import build, reject_unknown
 from .portrait import ImageLike, Portrait, load_portrait
 from .records import Input, Task

@@ -11,7 +11,8 @@ from PIL import Image
 
 from ..errors import UsageError
 from ..segmentation.face import Face
-from .guides import GuideMaps, GuideModels
+from .guide_maps import GuideMaps, read_own_maps
+from .guides import GuideModels
 from .images import Box, Picture, canvas_size, central_square
 from .locations import absolute, kind_of
 from .outcomes import Failed, Skipped
@@ -100,10 +101,6 @@ def _maps_in_folder(folder: str | None, stem: str) -> dict[str, str]:
 def _read_maps(
     locations: Mapping[str, str], source_size: tuple[int, int], box: Box, size: tuple[int, int]
 ) -> dict[str, np.ndarray]:
-    if not locations:
-        return {}
-    from .guide_maps import read_own_maps
-
     try:
         with ExitStack() as stack:
             files = {kind: stack.enter_context(open_location(where)) for kind, where in locations.items()}

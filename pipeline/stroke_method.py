@@ -27,10 +27,16 @@ class StrokeMethod:
     labels: Sequence[str] = LABELS
 
     def __init__(self, settings: PaintSettings) -> None:
-        maps = settings.maps and absolute(settings.maps)
-        if maps and kind_of(maps) != "directory":
+        # Workers on other nodes start in other folders.
+        paths = {
+            f.name: getattr(settings, f.name)
+            for f in dataclasses.fields(settings)
+            if f.metadata.get("location")
+        }
+        paths = {name: absolute(path) for name, path in paths.items() if isinstance(path, str)}
+        if (maps := paths.get("maps")) and kind_of(maps) != "directory":
             raise UsageError(f"--maps: no such folder: {settings.maps}")
-        self._paint = dataclasses.replace(settings, maps=maps)
+        self._paint = dataclasses.replace(settings, **paths)
         self._brush = brush = brush_of(settings)
         tip = (
             None

@@ -84,7 +84,8 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
     file.seek(0)
     try:
         # A mark in the middle comes from joining two files.
-        yield from (line.lstrip("\ufeff") for line in io.TextIOWrapper(file, encoding))
+        lines = (line.lstrip("\ufeff") for line in io.TextIOWrapper(file, encoding))
+        yield from ("\n" if line.startswith("```") else line for line in lines)  # pasted from Markdown
     except UnicodeError:
         raise UsageError("its text is not UTF-8; save it as UTF-8") from None
 
@@ -95,19 +96,23 @@ def _header(
     """The likeliest header if cells are split at `separator`: (named, width, last line, separator, cells)."""
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     known = {_plain(asked)} if asked else _IMAGE_COLUMNS
-    best = None
+    best, widths = None, []
     for row in reader:
         cells = [cell.strip() for cell in row]
         width = sum(map(bool, cells))
         if any(map(_names_image, cells)):
             if best and (best[0] or len(cells) > 1):
                 return best
+            if len(cells) == 1 and not any(other in cells[0] for other in _SEPARATORS):
+                return None  # a plain list
         elif width:
+            widths.append(len(cells))
             named = any(_plain(cell) in known for cell in cells)
             # Titles lie above the header, and rows without an image below it.
             if (named or width > 1) and (best is None or (named, width) > best[:2]):
                 best = (named, width, reader.line_num, separator, cells)
-    return best if best and best[0] else None
+    is_table = len(widths) > 1 and min(widths) == max(widths)
+    return best if best and (best[0] or is_table) else None
 
 
 def _rows(

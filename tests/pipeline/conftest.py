@@ -1,0 +1,30 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+# Importable by name, since Ray's workers must find the toy method too.
+PROGRAMS = str(Path(__file__).with_name("programs"))
+sys.path.insert(0, PROGRAMS)
+
+
+@pytest.fixture(scope="session")
+def photos():
+    """Two real portraits that ship inside dependencies."""
+    from matplotlib.cbook import get_sample_data
+    from PIL import Image
+    from skimage.data import astronaut
+
+    return Image.open(get_sample_data("grace_hopper.jpg")).convert("RGB"), Image.fromarray(astronaut())
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    """One private Ray for a module's jobs, which each find it running."""
+    from impasto.pipeline.cluster import connect
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", PROGRAMS, prepend=os.pathsep)
+        with connect(None, 2, 2) as cluster:
+            yield cluster
