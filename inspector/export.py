@@ -29,6 +29,7 @@ DEFAULT_SECONDS = 6
 MAX_SECONDS = 600
 _MP4_MAX_SIDE = 4096  # the most that common players decode
 _MAX_HELD_PIXELS = 2**30  # strips and GIFs hold all their frames at once
+_MAX_DECODED_PIXELS = 2**31  # over all stored frames; past this, loading the renderer is quicker
 _DATASET_FILES = re.compile(r"dataset\.json|tip\.png", re.IGNORECASE)
 
 
@@ -118,7 +119,8 @@ def parse_step(text: str, count: int) -> int:
 
 def _painter(dataset: Dataset, sample: Sample, size: int | None) -> Callable[[int], np.ndarray]:
     """The canvas at a step, for rising steps. Stored frames spare loading the renderer."""
-    if size is None:
+    info = sample.info
+    if size is None and info["num_strokes"] * info["width"] * info["height"] < _MAX_DECODED_PIXELS:
         return sample.canvas
     easel = dataset.painting(sample.key).easel(size)
     return lambda step: easel.image_after(step).copy()

@@ -55,7 +55,6 @@ def describe_sample(dataset: Dataset, sample: Sample, url_of: Callable[[str], st
     info = sample.info
     return info | {
         "name": source_name(info["source"]),
-        "dataset": dataset_name(dataset),
         "recipe": dataset.description["settings"].get("recipe"),
         "metrics": [{"value": value, **asdict(metric(name))} for name, value in info["metrics"].items()],
         "strokes": sample.strokes.astype(float).round(6).tolist(),

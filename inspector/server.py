@@ -37,6 +37,9 @@ class Viewer:
 
     def __init__(self, locations: Sequence[str], flags: str | None = None) -> None:
         self.datasets = [Dataset(Store(location)) for location in locations]
+        self.names = [dataset_name(dataset) for dataset in self.datasets]
+        if len(set(self.names)) < len(self.names):  # as with round/out and tip/out
+            self.names = ["/".join(dataset.store.url.split("/")[-2:]) for dataset in self.datasets]
         self.flags = Flags(self.datasets[0].store, flags)
         self.flags.keys()  # a file that is no exclusion list is refused now, not at the first flag
         self.catalog = self._new_catalog()
@@ -48,7 +51,7 @@ class Viewer:
         return Catalog(first.rows, first.description["labels"], other)
 
     def page(self, request: Request) -> Response:
-        return HTMLResponse(render_page("inspector.html", name=dataset_name(self.datasets[0])))
+        return HTMLResponse(render_page("inspector.html", name=self.names[0]))
 
     def overview(self, request: Request) -> Response:
         """Polled by the page, which is how a running job's new shards appear."""
@@ -60,13 +63,13 @@ class Viewer:
             {
                 "datasets": [
                     {
-                        "name": dataset_name(dataset),
+                        "name": name,
                         "samples": len(dataset),
                         "complete": dataset.description["complete"],
                         "settings": dataset.description["settings"],
                         "problems": list(dataset.unreadable.values()),
                     }
-                    for dataset in self.datasets
+                    for name, dataset in zip(self.names, self.datasets, strict=True)
                 ],
                 "counts": {**catalog.counts, "flagged": sum(key in self.datasets[0] for key in flagged)},
                 "splits": sorted(set(catalog.column("split"))),
@@ -114,7 +117,7 @@ class Viewer:
         samples = [self._describe(0, key)]
         if catalog.other:
             partner = _partner(catalog, index)
-            absent = {"error": f"{dataset_name(self.datasets[1])} has no painting of this portrait."}
+            absent = {"error": f"{self.names[1]} has no painting of this portrait."}
             samples.append(self._describe(1, partner["key"]) if partner else absent)
         position = next(iter(np.flatnonzero(indices == index).tolist()), None)
         place = position is not None and {
@@ -129,9 +132,12 @@ class Viewer:
     def _describe(self, side: int, key: str) -> dict[str, Any]:
         dataset = self.datasets[side]
         try:
-            return describe_sample(dataset, dataset[key], lambda member: f"api/members/{side}/{key}/{member}")
+            sample = describe_sample(
+                dataset, dataset[key], lambda member: f"api/members/{side}/{key}/{member}"
+            )
         except DamagedError as error:
             return {"error": f"{error}."}
+        return sample | {"dataset": self.names[side]}
 
     def _sample(self, request: Request, allowed: Sequence[str]) -> tuple[Dataset, Sample, str]:
         side, key, name = (request.path_params[part] for part in ("side", "key", "name"))

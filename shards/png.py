@@ -21,6 +21,9 @@ FRAMES_PER_SECOND = 30
 # Marks a pixel as unchanged. A colour key, unlike an alpha channel, leaves decoded frames plain RGB.
 CLEAR = (3, 252, 7)
 _LEVEL = 1  # higher levels of ISA-L gain under 1% on these pictures
+_OPENING = b"\x78\x01" + struct.pack(
+    "<BHH", 0, 1, 0xFFFE
+)  # zlib's header, and that of a one-byte stored block
 _REPLACE, _OVER = 0, 1  # APNG's ways to blend a frame
 
 
@@ -79,4 +82,13 @@ def _chunk(kind: bytes, data: bytes = b"") -> bytes:
 
 
 def _compress(rows: np.ndarray) -> bytes:
-    return isal_zlib.compress(filter_rows(rows).data, _LEVEL)
+    """A zlib stream of the filtered rows, whose bytes depend on the pixels alone.
+
+    When ISA-L starts with no history it hashes a memory address, and now and then gives other bytes for
+    the same input. So the first byte is stored by hand, and given to it as its history.
+    """
+    data = filter_rows(rows).ravel().data
+    first = bytes(data[:1])
+    deflater = isal_zlib.compressobj(_LEVEL, wbits=-isal_zlib.MAX_WBITS, zdict=first)
+    checksum = struct.pack(">I", isal_zlib.adler32(data))
+    return b"".join([_OPENING, first, deflater.compress(data[1:]), deflater.flush(), checksum])

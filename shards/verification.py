@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,7 +114,8 @@ def _read_problem(sample: Sample) -> str | None:
 
 
 def _replay_problem(dataset: Dataset, sample: Sample) -> str | None:
-    from ..renderer import replay
+    from ..renderer import Frame, replay
+    from .png import encode_animation
 
     info, strokes = sample.info, sample.strokes
     count, size = info["num_strokes"], (info["height"], info["width"])
@@ -124,18 +125,22 @@ def _replay_problem(dataset: Dataset, sample: Sample) -> str | None:
         return "has strokes outside 0 to 1"
     if sample.target.shape != (*size, 3) or sample.regions.shape != size:
         return "has a target or regions of another size than its canvas"
-    stored = sample.canvases()
-    canvas = None
-    for step, frame in enumerate(
-        replay(strokes, dataset.brush, size, info["background"], info["color_space"])
-    ):
-        if (canvas := next(stored, None)) is None:
-            return f"has {step} canvases, not {count + 1}"
-        if not _alike(canvas, frame.image):
-            return f"has a canvas {step} that its strokes do not paint"
-    if next(stored, None) is not None:
-        return f"has more than {count + 1} canvases"
-    if canvas is None or not np.array_equal(canvas, sample.final):
+
+    def play() -> Iterator[Frame]:
+        return replay(strokes, dataset.brush, size, info["background"], info["color_space"])
+
+    # Encoding anew is far quicker than decoding, which copies the whole canvas at every frame.
+    encoded, last = encode_animation(play)
+    if encoded != sample.read("canvases"):
+        stored = sample.canvases()
+        for step, frame in enumerate(play()):
+            if (last := next(stored, None)) is None:
+                return f"has {step} canvases, not {count + 1}"
+            if not _alike(last, frame.image):
+                return f"has a canvas {step} that its strokes do not paint"
+        if next(stored, None) is not None:
+            return f"has more than {count + 1} canvases"
+    if last is None or not np.array_equal(last, sample.final):
         return "has a final.png that is not its last canvas"
     return None
 

@@ -63,7 +63,7 @@ export class Gallery {
       fill(this.split, option("", "All splits"), splits.map((split) => option(split, split)));
       fill(this.label, option("", "Any label"), regions.map(({ name }) => option(name, `With ${spaced(name)}`)));
       fill(
-        this.sort, option("", "Input order"), option("source", "Source"), option("split", "Split"), option("num_strokes", "Strokes"),
+        this.sort, option("", "Dataset order"), option("source", "Source"), option("split", "Split"), option("num_strokes", "Strokes"),
         group("Metrics", metricOptions("", "")),
         datasets.length > 1 && group(`From ${datasets[0].name} to ${datasets[1].name}`, metricOptions(CHANGE, "Δ ")),
         group("Metadata", metadata.map((name) => option(METADATA + name, name))),
@@ -109,7 +109,7 @@ export class Gallery {
     fill(
       this.pager,
       turn("left", "Previous page", page - 1), turn("right", "Next page", page + 1),
-      h("span.note", {}, total ? `${whole(first + 1)}–${whole(first + rows.length)} of ${whole(total)}` : "None"),
+      h("span.note", {}, total > 0 && `${whole(first + 1)}–${whole(first + rows.length)} of ${whole(total)}`),
       h("span.spacer"),
       state.view === "flagged" && total > 0 && [
         h("span.note", {}, `Saved in ${this.overview.flags}`), h("a.button", { href: "api/flags" }, glyph("download"), "Exclusion list"),

@@ -130,13 +130,13 @@ def test_a_stale_link_explains_itself(page, serve, folder):
 def test_two_datasets_side_by_side(page, serve, folder, tmp_path):
     # The same picture from another folder, so under another key, with half as many strokes.
     record = sample("moved", source="/copy/hopper.jpg", brush="round", strokes=20)
-    other = add_shard(tmp_path / "second", [record], brush="round")
+    other = add_shard(tmp_path / "round/first", [record], brush="round")
     url = serve(folder, other)
     open_player(page, f"{url}#sample=hopper&stroke=20")
     assert np.array_equal(pixels(page, index=0), open_dataset(folder)["hopper"].canvas(20))
     assert np.array_equal(pixels(page, index=1), open_dataset(other)["moved"].canvas(10))
     open_player(page, f"{url}#sample=collins")
-    expect(page.get_by_role("alert")).to_have_text("second has no painting of this portrait.")
+    expect(page.get_by_role("alert")).to_have_text("round/first has no painting of this portrait.")
     page.goto(f"{url}#sort=change_psnr")
     expect(page.locator(".card").first).to_contain_text(re.compile(r"hopper.jpg.* dB → .* dB"))
 

@@ -85,3 +85,14 @@ def test_unchanged_pixels_cost_next_to_nothing():
     noise = np.random.default_rng(0).integers(200, size=(128, 128, 3), dtype=np.uint8)
     diagonal = noise + 50 * np.eye(128, dtype=np.uint8)[..., None]
     assert len(animate([noise, diagonal], [(0, 0, 128, 128)] * 2)) < 1.1 * len(encode_png(noise))
+
+
+def test_the_bytes_do_not_depend_on_where_the_compressor_lies_in_memory():
+    # ISA-L on its own fails this at one address in 8,000, on data whose first bytes come again.
+    images = np.tile(np.random.default_rng(0).integers(256, size=(10, 1, 200), dtype=np.uint8), 5)
+    images[..., 199::200] = 2  # the filter type, which opens the stream
+    files, spacers = set(), []
+    for _ in range(5000):
+        files.update(map(encode_png, images))
+        spacers.append(np.empty(66_000, np.uint8))
+    assert len(files) == len(images)

@@ -75,3 +75,12 @@ def test_a_sample_that_was_written_wrong_is_found(tmp_path, change, words):
     members = change(record.members, np.load(io.BytesIO(record.members["strokes.npy"])))
     [damage] = verify(add_shard(tmp_path, [dataclasses.replace(record, members=members)])).damage
     assert damage.key == "a" and words in str(damage)
+
+
+def test_frames_from_a_processor_that_rounds_otherwise_are_sound(tmp_path):
+    record = sample("a")
+    nudged = np.load(io.BytesIO(record.members["strokes.npy"])) * np.float32(1 - 1e-4)
+    members = record.members | {"strokes.npy": npy(nudged)}
+    dataset = open_dataset(add_shard(tmp_path, [dataclasses.replace(record, members=members)]))
+    assert not np.array_equal(dataset.painting("a").image(), dataset["a"].final)
+    assert verify(tmp_path).damage == []
