@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..sbr_optimizer import Fitted
 
 NUM_LABELS = 15
+DEFAULT_BUDGET = 2_990_000  # bytes of a sample under the default settings: 3 MB, less the tar's headers
 MEMBERS = (
     "json",
     "strokes.npy",
@@ -54,7 +55,7 @@ def encode_sample(
     """The record of a painted portrait. `crop` is (left, top, right, bottom) in the source's pixels."""
     # Imported here so that reading a dataset loads neither torch nor Numba.
     from ..renderer import replay
-    from .png import encode_animation, encode_png
+    from .png import encode_animation, encode_png, repack
 
     height, width = target.shape[:2]
     strokes = np.ascontiguousarray(fitted.strokes, "<f4")
@@ -92,6 +93,10 @@ def encode_sample(
         encode_png(_bytes(maps.normals * 0.5 + 0.5)),
         encode_png(_bytes(maps.attention)),
     )
+    # The rare sample over budget is worth slow packing. Larger settings have no budget, and stay fast.
+    default = (brush.name, fitted.color_space) == ("tip", "srgb") and max(height, width) <= 512
+    if default and len(strokes) <= 400 and sum(map(len, members)) > DEFAULT_BUDGET:
+        members = (*members[:3], *map(repack, members[3:]))
     return Record(
         key=key,
         source=source,

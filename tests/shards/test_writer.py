@@ -139,3 +139,13 @@ def test_the_owners_edits_to_the_card_outlive_a_later_run(tmp_path):
     card.write_text("# All my own\n")
     add_shard(tmp_path, [sample("c")])
     assert card.read_text().endswith("shard-000002.tar\n---\n# All my own\n")
+
+
+def test_a_sample_over_budget_is_packed_tighter_with_the_same_pixels(tmp_path, monkeypatch):
+    loose = sample("loose")
+    monkeypatch.setattr("impasto.shards.encoding.DEFAULT_BUDGET", 1000)
+    tight = sample("tight")
+    assert sum(map(len, tight.members.values())) < 0.97 * sum(map(len, loose.members.values()))
+    first, second = open_dataset(add_shard(tmp_path, [loose, tight]))
+    assert np.array_equal(list(first.canvases()), list(second.canvases()))
+    assert np.array_equal(first.target, second.target)
