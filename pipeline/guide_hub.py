@@ -14,6 +14,8 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from ..errors import UsageError
 
+MODEL_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -61,24 +63,21 @@ def hub_folder(name: str) -> Source:
         except errors.HFValidationError:
             raise UsageError(f"{name} is neither a folder nor the name of a model") from None
         folder = Path(config).parent if isinstance(config, str) else None
-        if folder is None or not _is_complete(folder):
+        # Another program may have cached the model without its preprocessing.
+        if folder is None or not all((folder / file).is_file() for file in MODEL_FILES):
             with _downloading(repository):
-                wanted = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
+                wanted = [*MODEL_FILES, "model-*.safetensors", "model.safetensors.index.json"]
                 folder = Path(
                     hub.snapshot_download(repository, revision=revision or None, allow_patterns=wanted)
                 )
         source = Source(folder, repository, commit=folder.name)
-    if not _is_complete(source.path):
+    if not ((folder / "config.json").is_file() and any(folder.glob("model*.safetensors"))):
         raise UsageError(f"{name} needs a config.json and weights in model.safetensors")
     return source
 
 
 def _model_files(folder: Path) -> list[Path]:
     return sorted([*folder.glob("*config.json"), *folder.glob("model*.safetensors")])
-
-
-def _is_complete(folder: Path) -> bool:
-    return (folder / "config.json").is_file() and any(folder.glob("model*.safetensors"))
 
 
 @contextlib.contextmanager

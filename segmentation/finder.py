@@ -20,7 +20,7 @@ MESH_MARGIN = 1.5  # the mesh was trained on windows this much larger than the f
 MAX_FACES = 32
 SMALL_FACE = 0.1  # of the longer side; beside a face this small there may be others, smaller still
 ORNAMENT = 0.22  # of the largest face; anything smaller is a medal or a miniature, not a sitter
-TILE = 0.4  # of the longer side
+TILE, CROWD_TILE = 0.4, 0.2  # of the longer side
 
 FAIR_DETECTION, SURE_DETECTION, SURE_MESH = 0.5, 0.8, 0.9
 MAX_MOVEMENT = 0.04  # the landmarks' mean shift between two fits, in face sizes
@@ -36,7 +36,9 @@ def find_faces(graphs: Graphs, exemplars: Exemplars, image: np.ndarray) -> list[
     search = _Search(graphs, exemplars, image)
     search.overall()
     if search.largest() < SMALL_FACE * search.whole.side:
-        search.confirm([found for tile in _tiles(image.shape) for found in search.detect("far", tile)])
+        search.by_tiles(TILE)
+        if len(search.faces) > 2:
+            search.by_tiles(CROWD_TILE)
     if not search.faces:
         # A face that fills the picture needs a margin, and only the pose detector knows profiles.
         wide = search.whole._replace(side=1.8 * search.whole.side)
@@ -70,6 +72,10 @@ class _Search:
 
     def overall(self) -> None:
         self.confirm(self.detect("near", self.whole) + self.detect("far", self.whole))
+
+    def by_tiles(self, share: float) -> None:
+        tiles = _tiles(self.levels[0].shape, share * self.whole.side)
+        self.confirm([found for tile in tiles for found in self.detect("far", tile)])
 
     def largest(self) -> float:
         return max((face.size for face in self.faces), default=0)
@@ -157,9 +163,8 @@ def _window_on(face: Face) -> Window:
     return Window((left + right) / 2, (top + bottom) / 2, side, np.arctan2(dy, dx))
 
 
-def _tiles(shape: tuple[int, ...]) -> Iterator[Window]:
+def _tiles(shape: tuple[int, ...], side: float) -> Iterator[Window]:
     """Squares that cover an image and overlap by a quarter or more."""
-    side = TILE * max(shape[:2])
     centers = []
     for length in shape[:2]:
         slack = max(length - side, 0)

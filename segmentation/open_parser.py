@@ -40,7 +40,8 @@ class OpenParser:
         """Labels [H, W] for a uint8 [H, W, 3] target, given its faces, largest first, and DINO's features."""
         regions = self._parse(target, faces, features, bodies=len(faces))
         for face in faces:
-            if face.size < CLOSE_UP * max(regions.shape):
+            # A view decides on a hat for its first face alone.
+            if face is not faces[0] or face.size < CLOSE_UP * max(regions.shape):
                 self._look_closer(regions, target, face, faces)
         _drop_loose_necks(regions, faces)
         for face in reversed(faces):

@@ -1,5 +1,6 @@
 """The two photographs are also the regions' exemplars, so only the paintings test how they carry over."""
 
+import cv2
 import numpy as np
 import pytest
 import skimage.data
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from impasto.segmentation import LABELS, Label
+from impasto.segmentation.open_parser import CLOSE_UP
 
 SIDED = [
     (Label.LEFT_EYE, Label.RIGHT_EYE),
@@ -62,6 +64,13 @@ def test_every_sitter_of_a_group_is_labelled(guide, hopper, astronaut):
     for half in np.hsplit(regions, 2):
         assert {Label.CLOTHING, Label.FACE, *range(Label.NOSE, len(Label))} <= set(np.unique(half))
     assert (regions[45, 230], regions[70, 512 + 260]) == (Label.HAIR, Label.HAT)
+
+
+def test_each_of_two_large_heads_has_its_own_hat_or_none(guide, hopper, astronaut):
+    pair = np.hstack([hopper[:400, 120:400], cv2.resize(astronaut[:235, 143:307], (280, 400))])
+    faces, maps = guide(pair)
+    assert min(face.size for face in faces) > CLOSE_UP * 560
+    assert (maps.regions[70, 140], maps.regions[76, 428]) == (Label.HAT, Label.HAIR)
 
 
 def test_a_still_life_is_background_and_still_has_guides(guide):

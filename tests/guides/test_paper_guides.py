@@ -180,6 +180,7 @@ def test_the_published_weights(guide, hopper, monkeypatch, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(guide_sources, "DSINE_URL", "file:///nowhere/")
     names = ("bisenet_weights", "dsine_weights", "dsine_code")
     settings = GuideSettings(
         guides="paper", **{name: os.environ.get(f"IMPASTO_{name.upper()}") for name in names}
