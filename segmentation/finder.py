@@ -53,8 +53,11 @@ def find_faces(graphs: Graphs, exemplars: Exemplars, image: np.ndarray) -> list[
 
 def _toned(image: np.ndarray) -> np.ndarray:
     """A drawing made readable: hatching blurred into shade, at full contrast, in flesh tones."""
-    grey = Image.fromarray(image).convert("L")
-    grey.thumbnail((SKETCH_SIDE, SKETCH_SIDE))
+    scale = min(1, SKETCH_SIDE / max(image.shape[:2]))
+    width, height = (
+        max(1, round(n * scale)) for n in image.shape[1::-1]
+    )  # a strip must not round to nothing
+    grey = Image.fromarray(image).convert("L").resize((width, height))
     grey = ImageOps.autocontrast(grey.filter(ImageFilter.GaussianBlur(SKETCH_BLUR)), cutoff=1)
     return np.asarray(ImageOps.colorize(grey, black=(20, 10, 5), white=(235, 195, 170)))
 

@@ -43,6 +43,11 @@ def test_things_and_cats_are_not_faces(models, name):
     assert models.find_faces(getattr(skimage.data, name)()) == []
 
 
+@pytest.mark.parametrize("shape", [(1, 4096), (3000, 2), (5, 20000)])
+def test_a_strip_has_no_face(models, shape):
+    assert models.find_faces(np.full((*shape, 3), 120, np.uint8)) == []
+
+
 def test_threads_find_the_same_face(models, astronaut, face):
     with ThreadPoolExecutor(3) as pool:
         for (found,) in pool.map(models.find_faces, [astronaut] * 6):
