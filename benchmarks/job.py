@@ -126,9 +126,8 @@ def measure_workers(args: argparse.Namespace, scratch: Path) -> None:
     one, two = (generate(inputs, workers, args.flags) for workers in (1, 2))
     print(f"1 worker:  {one}\n2 workers: {two}")
     print(f"2 workers against 1: {one.seconds_each / two.seconds_each:.2f}x once started, ", end="")
-    print(
-        f"{one.wall / two.wall:.2f}x with the start; the tars are {'equal' if one.tars == two.tars else 'UNEQUAL'}"
-    )
+    print(f"{one.wall / two.wall:.2f}x with the start")
+    print(f"Their tars are {'equal' if one.tars == two.tars else 'NOT equal'}")
     own = sum(one.steps.values())
     print(f"A portrait takes {one.seconds_each:.3f} s in the job, its shard and Ray's shutdown included")
     print(f"  {one.seconds_each / plain - 1:+.1%} on {plain:.3f} s in a plain loop that writes nothing")
@@ -147,9 +146,8 @@ def measure_scale(args: argparse.Namespace, scratch: Path) -> None:
         print(run)
         print(f"      worker: {' '.join(f'{mb:.0f}' for mb in fifths)} MB by fifths of the run, ", end="")
         print(f"peak {run.worker_peak:.0f} MB; driver: peak {run.driver_peak:.0f} MB")
-    print(
-        f"Ten times the portraits take {10 * runs[1].seconds_each / runs[0].seconds_each:.2f}x the time, once started"
-    )
+    growth = 10 * runs[1].seconds_each / runs[0].seconds_each
+    print(f"Ten times the portraits take {growth:.2f}x the time, once started")
 
 
 def measure_plan(args: argparse.Namespace, scratch: Path) -> None:

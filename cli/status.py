@@ -26,6 +26,8 @@ def run(args: argparse.Namespace) -> int:
         print(describe_running(status.running))
     elif status.complete:
         print("Complete")
+    elif status.damaged_shards:
+        print(f"{plural(status.damaged_shards, 'shard')} damaged; run its generate command again to repair")
     else:
         shards = plural(status.unfinished_shards, "shard")
         print(f"Stopped with {shards} unfinished; run its generate command again to resume")

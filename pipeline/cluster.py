@@ -20,11 +20,7 @@ from .fleet import Hardware, Shape, WorkerLost
 from .outcomes import JobError
 
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
-_WORKER_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD} | {
-    # Keep freed arrays in the heap: mapping them afresh for each portrait costs page faults.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-}
+_WORKER_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",

@@ -74,7 +74,7 @@ class Member:
     remote: Remote
     node: str | None = None
     ready: bool = False
-    broken: bool = False  # it could not start, and keeps its place so that no other is put there
+    broken: str = ""  # why it could not start; it keeps its place, so that no other is put there
     calls: list[_Call] = field(default_factory=list)
 
 
@@ -148,8 +148,13 @@ class Fleet:
         self.shape = shape
         room = round(hardware.gpus / shape.gpus) if shape.gpus else hardware.cores
         self.capacity = min(room, self._most)
+        if not room and not self._nodes.attached:
+            raise UsageError("Ray finds no GPU on this machine; use --device cpu")
         if not room:
             self._say_once(f"Waiting for a node with a {'GPU' if shape.gpus else 'CPU'} to join the cluster")
+        if any(member.ready for member in self.members):
+            for cause in {member.broken for member in self.members if member.broken}:
+                self._say_once(f"Going on without a worker that could not start: {cause}")
         wanted = min(room + max(room, _SPARE) * self._nodes.attached, self._most)
         for _ in range(wanted - len(self.members)):
             self._spawn()
@@ -186,18 +191,12 @@ class Fleet:
         self.watch(member, member.remote.where(), math.inf, placed, died)
 
     def _cannot_start(self, member: Member, error: BaseException) -> None:
-        member.broken = True
-        cause = " ".join(
-            (str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}").split()
-        )
-        if sum(other.broken for other in self.members) >= max(1, self.capacity):
+        is_users = isinstance(error, UsageError)
+        member.broken = " ".join((str(error) if is_users else f"{type(error).__name__}: {error}").split())
+        if sum(bool(other.broken) for other in self.members) >= max(1, self.capacity):
             raise (
-                UsageError(cause)
-                if isinstance(error, UsageError)
-                else JobError(f"no worker could start: {cause}")
+                UsageError(member.broken) if is_users else JobError(f"no worker could start: {member.broken}")
             )
-        if any(other.ready for other in self.members):
-            self._say_once(f"Going on without a worker that could not start: {cause}")
 
     def _lose(self, member: Member, error: BaseException) -> None:
         member.remote.kill()

@@ -3,9 +3,9 @@
 import dataclasses
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
-from itertools import groupby
+from functools import partial
 from typing import Any
 
 from ..errors import UsageError
@@ -47,7 +47,8 @@ def run_job(
 ) -> Status:
     """Raises `UsageError` for a wrong call, and `JobError` if the work has to stop."""
     store = Store(destination)
-    found = InputFinder(manifests, os.path.realpath(store.root) if store.is_local else store.url).find(inputs)
+    own_folder = os.path.realpath(store.root) if store.is_local else store.url
+    found = InputFinder(manifests, own_folder, progress.note).find(inputs)
     if not options.address:
         options = dataclasses.replace(options, device=choose_device(options.device))
     job = Job(method, store, arrangement, options, progress)
@@ -59,9 +60,9 @@ def run_job(
             job.run()
     except OSError as error:
         stopped = cannot_write(store, error)
-        raise (
-            stopped if job.began or getattr(error, "errno", 0) in NO_ROOM else UsageError(str(stopped))
-        ) from error
+        if job.began or error.errno in NO_ROOM:
+            raise stopped from error
+        raise UsageError(str(stopped)) from error
     return read_status(store)
 
 
@@ -87,74 +88,63 @@ class Job:
     def read_existing(self) -> None:
         self.description = output.read_existing(self.store, self.method.kind, self.settings)
         self.models: Mapping[str, Any] = self.description["models"] if self.description else {}
+        shards = self.description["shards"] if self.description else []
+        self._listed: dict[int, int] = {shard["number"]: shard["count"] for shard in shards}
 
     def plan_additions(self, inputs: Iterable[Input]) -> None:
-        self.plan = plan = Plan(self.state)
+        self.plan = Plan(self.state)
         self.finished, self.damaged = output.survey(self.store)
-        self._listed = {
-            shard["number"]: shard["count"] for shard in (self.description or {}).get("shards", ())
-        }
         self.damaged |= self._listed.keys() - self.finished.keys()
-        planned = {shard.number: shard for shard in plan.shards}
-        latest: dict[str, int] = {}
-        # A copy of a dataset may lack its hidden plan; its rows then say what it holds.
-        for number in sorted(planned.keys() | self.finished.keys()):
-            shard = planned.get(number)
-            for key in (
-                plan.keys(shard) if shard else read_rows(self.store, number, ["key"])["key"].to_pylist()
-            ):
-                if key in latest:
-                    self._retried[latest[key], key] = number
-                latest[key] = number
-        for number, info in self.finished.items() if self.options.retry_failed else ():
-            for row in (
-                read_rows(self.store, number, ["key", "status"]).to_pylist()
-                if info.count < info.inputs
-                else ()
-            ):
-                if row["status"] == "failed" and latest.get(row["key"]) == number:
-                    del latest[row["key"]]
-        first = max([-1, *planned, *self.finished, *self.damaged]) + 1
-        if repeated := plan.extend(inputs, self.arrangement, latest, first):
+        known = self._latest_shards()
+        if self.options.retry_failed:
+            for number, key in output.failures(self.store, self.finished.values()):
+                if known.get(key) == number:
+                    del known[key]
+        first = max([-1, *(shard.number for shard in self.plan.shards), *self.finished, *self.damaged]) + 1
+        if repeated := self.plan.extend(inputs, self.arrangement, known, first):
             self.progress.note(f"Inputs named more than once, and taken once: {repeated:,}")
 
     def run(self) -> None:
-        pending = [shard for shard in self.plan.shards if shard.number not in self.finished]
-        if pending:
-            self._prepare_models()
-            size = sum(shard.size for shard in pending)
-            probe = Probe(
-                self.store.url,
-                self.lock.marker,
-                [*self.method.locations, *sample_locations(self.plan, pending)],
-            )
-            with connect(self.options.address, self.options.workers, size) as cluster:
-                if cluster.attached:
-                    cluster.check_nodes(probe.check)
-                self._begin()
-                if self.arrangement.dedupe:
-                    self._find_duplicates(cluster, probe, pending)
-                self._produce(cluster, probe, pending)
+        if pending := [shard for shard in self.plan.shards if shard.number not in self.finished]:
+            self._work_on(pending)
         else:
             self._begin()
             self.progress.note("Nothing to paint: every input is accounted for")
         Staging(self.store).clear()
-        if (
-            pending
-            or not self.description
-            or not self.description["complete"]
-            or self._listed.keys() != self.finished.keys()
-        ):
+        was_complete = self.description and self.description["complete"]
+        if pending or not was_complete or self._listed.keys() != self.finished.keys():
             self._describe(complete=True)
         for kept in output.discard_replaced(self.store, self.finished):
-            self.progress.note(
-                f"A repaired shard has fewer samples than before, so its old tar is kept as {kept}"
-            )
+            self.progress.note(f"A repaired shard has lost samples, so its old tar is kept as {kept}")
 
-    def _prepare_models(self) -> None:
+    def _latest_shards(self) -> dict[str, int]:
+        """Each key's last shard. A copy of a dataset may lack its hidden plan; its rows then tell."""
+        planned = {shard.number: shard for shard in self.plan.shards}
+        latest: dict[str, int] = {}
+        for number in sorted(planned.keys() | self.finished.keys()):
+            if number in planned:
+                keys = self.plan.keys(planned[number])
+            else:
+                keys = read_rows(self.store, number, ["key"])["key"].to_pylist()
+            self._retried |= {(latest[key], key): number for key in keys if key in latest}
+            latest |= dict.fromkeys(keys, number)
+        return latest
+
+    def _work_on(self, pending: list[PlannedShard]) -> None:
         self.models = self.method.prepare()
         if self.description:
             output.check_models(self.store, self.description, self.models)
+        needed = [*self.method.locations, *sample_locations(self.plan, pending)]
+        probe = Probe(self.store.url, self.lock.marker, needed)
+        with connect(self.options.address, self.options.workers, _size(pending)) as cluster:
+            if cluster.attached:
+                cluster.check_nodes(probe.check)
+            self._begin()
+            if self.description:
+                self._describe()  # as incomplete again
+            if self.arrangement.dedupe:
+                self._find_duplicates(cluster, probe, pending)
+            self._produce(cluster, probe, pending)
 
     def _begin(self) -> None:
         """The first writes. In this order, an interruption anywhere leaves a dataset that resumes."""
@@ -171,37 +161,25 @@ class Job:
             output.withdraw(self.store, number, self._listed.get(number, 1))
 
     def _find_duplicates(self, cluster: Cluster, probe: Probe, pending: list[PlannedShard]) -> None:
-        duplicates = Duplicates(self.state)
-        worker, options = (
-            Fingerprinter(probe, self.method.max_megapixels),
-            dataclasses.replace(self.options, device="cpu"),
-        )
-        for part, group in groupby(pending, lambda shard: shard.part):
-            if part not in duplicates.parts:
-                shards = list(group)
-                size = sum(shard.size for shard in shards)
-                self.progress.expect("Comparing", 0, size)
-                with closing(Fleet(cluster, worker, options, size, self.progress.note)) as fleet:
-                    tasks = map(self.plan.tasks, shards)
-                    found = read_fingerprints(
-                        fleet, tasks, self.timeout, self.progress, lambda: self._tick(fleet)
-                    )
-                duplicates.decide(part, found)
+        duplicates, worker = Duplicates(self.state), Fingerprinter(probe, self.method.max_megapixels)
+        options = dataclasses.replace(self.options, device="cpu")
+        for part in sorted({shard.part for shard in pending} - duplicates.parts):
+            shards = [shard for shard in pending if shard.part == part]
+            self.progress.expect("Comparing", 0, _size(shards))
+            with closing(Fleet(cluster, worker, options, _size(shards), self.progress.note)) as fleet:
+                tasks, tick = map(self.plan.tasks, shards), partial(self._tick, fleet)
+                found = read_fingerprints(fleet, tasks, self.timeout, self.progress, tick)
+            duplicates.decide(part, found)
         self._originals = duplicates.originals()
 
     def _produce(self, cluster: Cluster, probe: Probe, pending: list[PlannedShard]) -> None:
-        done, size = sum(info.inputs for info in self.finished.values()), sum(shard.size for shard in pending)
-        self.progress.expect("Painting", done, done + size)
-        if self.description:
-            self._describe()
-        worker = Worker(self.method, self.store, probe)
-        with closing(Fleet(cluster, worker, self.options, size, self.progress.note)) as fleet:
-            production = Production(
-                self.plan, pending, Staging(self.store), self.progress, self._decided, self._shard_written
-            )
-            production.run(
-                fleet, self.timeout, self.arrangement.variants, lambda: self._tick(fleet, production)
-            )
+        done = sum(info.inputs for info in self.finished.values())
+        self.progress.expect("Painting", done, done + _size(pending))
+        staging, worker = Staging(self.store), Worker(self.method, self.store, probe)
+        production = Production(self.plan, pending, staging, self.progress, self._decided, self._written)
+        with closing(Fleet(cluster, worker, self.options, _size(pending), self.progress.note)) as fleet:
+            tick = partial(self._tick, fleet, production.open_shards)
+            production.run(fleet, self.timeout, self.arrangement.variants, tick)
         self.progress.close()
 
     def _decided(self, task: Task) -> Rejected | None:
@@ -214,20 +192,17 @@ class Job:
             return Skipped(f"duplicate: of {variant_key(original, task.variant)}")
         return None
 
-    def _shard_written(self, info: ShardInfo) -> None:
+    def _written(self, info: ShardInfo) -> None:
         self.finished[info.number] = info
         if time.monotonic() - self._described > _DESCRIBE_SECONDS:
             self._describe()
 
-    def _tick(self, fleet: Fleet, production: Production | None = None) -> None:
+    def _tick(self, fleet: Fleet, open_shards: Callable[[], Mapping[int, Any]] = dict) -> None:
         self.lock.check()
-        progress = self.progress
-        progress.show(sum(member.ready for member in fleet.members))
+        self.progress.show(sum(member.ready for member in fleet.members))
         if time.monotonic() - self._reported > _REPORT_SECONDS:
             self._reported = time.monotonic()
-            self.lock.progress = progress.summary() | {
-                "open_shards": production.open_shards() if production else {}
-            }
+            self.lock.progress = self.progress.summary() | {"open_shards": open_shards()}
 
     def _describe(self, complete: bool = False) -> None:
         write_description(
@@ -240,3 +215,7 @@ class Job:
             kind=self.method.kind,
         )
         self._described = time.monotonic()
+
+
+def _size(shards: Iterable[PlannedShard]) -> int:
+    return sum(shard.size for shard in shards)

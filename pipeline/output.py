@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from typing import Any
@@ -14,6 +14,7 @@ from ..shards import (
     check_shard,
     finished_shards,
     read_description,
+    read_rows,
     read_shard_info,
     remove_shard,
 )
@@ -82,9 +83,21 @@ def mark_damaged(store: Store, numbers: Iterable[int]) -> None:
         state_of(store).write(f"damaged-{number:06d}", b"")
 
 
+def marked_damaged(store: Store) -> set[int]:
+    return {int(match[1]) for match in map(_MARK.fullmatch, state_of(store).names()) if match}
+
+
+def failures(store: Store, shards: Iterable[ShardInfo]) -> Iterator[tuple[int, str]]:
+    """The shard and key of each failed row."""
+    for shard in shards:
+        if shard.count < shard.inputs:
+            rows = read_rows(store, shard.number, ["key", "status"]).to_pylist()
+            yield from ((shard.number, row["key"]) for row in rows if row["status"] == "failed")
+
+
 def survey(store: Store) -> tuple[dict[int, ShardInfo], set[int]]:
     """The shards that are finished and look sound, and those that are damaged."""
-    marked = {int(match[1]) for match in map(_MARK.fullmatch, state_of(store).names()) if match}
+    marked = marked_damaged(store)
 
     def info(number: int) -> ShardInfo | None:
         return None if number in marked or check_shard(store, number) else read_shard_info(store, number)
@@ -98,8 +111,9 @@ def survey(store: Store) -> tuple[dict[int, ShardInfo], set[int]]:
 def withdraw(store: Store, number: int, count: int) -> None:
     """Takes a damaged shard out. Its tar is kept until the repair is whole, as an input may be gone."""
     state, tar = state_of(store), f"{shard_name(number)}.tar"
-    if store.exists(tar):
-        kept = state.path(f"replaced-{number:06d}-{count}.old")
+    name = f"replaced-{number:06d}-{count}.old"
+    if store.exists(tar) and not state.exists(name):
+        kept = state.path(name)
         if store.is_local:
             os.replace(store.path(tar), kept)
         else:

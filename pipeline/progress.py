@@ -20,7 +20,7 @@ class Progress:
 
     def note(self, text: str) -> None:
         if self._shown:
-            tqdm.write(text, file=sys.stderr)
+            tqdm.write(text if text.isprintable() else ascii(text)[1:-1], file=sys.stderr)
 
     def expect(self, action: str, done: int, total: int) -> None:
         self.close()

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ..shards import Store, finished_shards, read_description
 from ..shards.index import TIMING_PREFIX, latest_rows, read_shards
 from .lock import running_job, state_of
+from .output import marked_damaged
 from .plan import Plan
 from .staging import Staging
 
@@ -47,6 +48,7 @@ class Status:
     splits: dict[str, int]
     shards: int
     unfinished_shards: int
+    damaged_shards: int  # as `impasto verify` last found
     mean_psnr: float | None
     seconds: dict[str, float] = field(default_factory=dict)  # a worker's mean time for one sample, by step
     example_key: str | None = None
@@ -54,7 +56,7 @@ class Status:
 
     @property
     def complete(self) -> bool:
-        return not self.unfinished_shards
+        return not self.unfinished_shards and not self.damaged_shards
 
     @property
     def total(self) -> int:
@@ -66,7 +68,7 @@ def reason_kind(reason: str | None) -> str:
 
 
 def read_status(dataset: str | os.PathLike[str] | Store) -> Status:
-    """Reads and changes nothing else, so it is safe beside a running job."""
+    """Changes nothing, so it is safe beside a running job."""
     store = Store(dataset)
     listed = {shard["number"] for shard in read_description(store)["shards"]}
     lease, staged, plan = running_job(store), Staging(store).waiting(), Plan(state_of(store))
@@ -122,6 +124,7 @@ def read_status(dataset: str | os.PathLike[str] | Store) -> Status:
         splits={entry["values"]: entry["counts"] for entry in ok["split"].value_counts().to_pylist()},
         shards=len(tables),
         unfinished_shards=len(listed.union(numbers, (shard.number for shard in unfinished)) - tables.keys()),
+        damaged_shards=len(marked_damaged(store)),
         mean_psnr=mean("psnr"),
         seconds={
             name.removeprefix(TIMING_PREFIX): value for name in timings if (value := mean(name)) is not None

@@ -52,13 +52,17 @@ def image_column(rows: Sequence[dict[str, Any]], columns: Sequence[str], asked: 
         column for column in naming if any(is_image(str(row.get(column)).partition("?")[0]) for row in rows)
     ]
     candidates = [column for column in both if column in pictures] or both or naming or named
-    if len(candidates) > 1:
-        raise UsageError(
-            f"the images could be in {' or '.join(map(repr, candidates))}; choose with --image-column"
-        )
     if not candidates:
         raise UsageError(f"none of {', '.join(columns)} seems to hold images; name it with --image-column")
-    return candidates[0]
+    return the_only(candidates)
+
+
+def the_only(columns: Sequence[str]) -> str:
+    if len(columns) > 1:
+        raise UsageError(
+            f"the images could be in {' or '.join(map(repr, columns))}; choose with --image-column"
+        )
+    return columns[0]
 
 
 def read_table(file: IO[bytes], asked: str | None) -> tuple[list[str] | None, Iterator[Row]]:

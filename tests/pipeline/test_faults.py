@@ -128,7 +128,8 @@ def test_a_full_disk_ends_with_a_clear_line_and_resumes(inputs, undisturbed, tmp
     if not can_run("unshare", "-rm", "mount", "-t", "tmpfs", "none", str(disk)):
         pytest.skip("needs mount namespaces")
     command = shlex.join([*TOY, "generate", str(inputs), "-o", str(disk / "out"), *map(str, FLAGS)])
-    script = f"mount -t tmpfs -o size=1500k none {disk}; {command}; code=$?; cp -r {disk}/out {tmp_path}; exit $code"
+    script = f"mount -t tmpfs -o size=1500k none {disk}; {command}; code=$?; "
+    script += f"cp -r {disk}/out {tmp_path}; exit $code"
     with Run(["unshare", "-rm", "sh", "-c", script]) as run:
         assert run.finish() == 1
         [message] = run.messages

@@ -68,6 +68,14 @@ def test_the_output_is_no_input(tmp_path):
     assert [item.stem for item in InputFinder(output=str(tmp_path / "out")).find([str(tmp_path)])] == ["a"]
 
 
+def test_whatever_a_shell_makes_of_a_star_is_taken_or_remarked_on(tmp_path):
+    touch(tmp_path, "a.jpg", "info.json", "notes.txt", "out/dataset.json", "sub/b.jpg", "sub/more.tar")
+    notes = []
+    finder = InputFinder(output=str(tmp_path / "out"), note=notes.append)
+    assert [item.stem for item in finder.find(sorted(map(str, tmp_path.iterdir())))] == ["a", "b"]
+    assert [name for name in ("more.tar", "notes.txt", "out") if name not in " ".join(notes)] == []
+
+
 def test_globs_braces_and_literal_brackets(tmp_path):
     touch(
         tmp_path, "set [1]/a.jpg", "set [1]/b.jpg", "set [1]/a.txt", "set [1]/sub/c.jpg", "x[1].jpg", "x1.jpg"
@@ -109,6 +117,7 @@ def test_a_wrong_name_is_a_usage_error(tmp_path, name, message):
 
 
 CLEAN = 'file_name,artist\nimg/a.png,Hals\nimg/b c.png,"Le Brun, V."\n"img/café, [1].png",Dürer\n'
+TABS = "file_name\tartist\nimg/a.png\tHals\nimg/b c.png\tLe Brun, V.\nimg/café, [1].png\tDürer"
 SAVED = {
     "clean": CLEAN.encode(),
     "mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -118,8 +127,8 @@ SAVED = {
     "letter case": CLEAN.replace("file_name,artist", " File Name , ARTIST")
     .replace("a.png", "A.PNG")
     .encode(),
-    "semicolons": "sep=;\nfile_name;artist\nimg/a.png;Hals\nimg/b c.png;Le Brun, V.\nimg/café, [1].png;Dürer".encode(),
-    "tabs": "file_name\tartist\nimg/a.png\tHals\nimg/b c.png\tLe Brun, V.\nimg/café, [1].png\tDürer".encode(),
+    "semicolons": ("sep=;\n" + TABS.replace("\t", ";")).encode(),
+    "tabs": TABS.encode(),
     "backslashes": CLEAN.replace("/", "\\").encode(),
     "decomposed accents": CLEAN.replace("é", unicodedata.normalize("NFD", "é")).encode(),
     "two files joined": CLEAN.replace("Hals\n", "Hals\n\ufefffile_name,artist\n").encode(),
@@ -159,7 +168,8 @@ def test_an_ambiguous_manifest_names_the_cause(tmp_path, images, content, messag
 
 def test_manifest_columns(tmp_path, images):
     (tmp_path / "m.csv").write_text(
-        "id,source,file,regions,attention\n7.0,https://museum.example/7,a.png,Europe,b c.png\n,Met,gone.png,,\n9,Met,,,"
+        "id,source,file,regions,attention\n7.0,https://museum.example/7,a.png,Europe,b c.png\n"
+        ",Met,gone.png,,\n9,Met,,,"
     )
     first, gone, empty = find(tmp_path / "m.csv", image_root=str(images))
     assert (first.id, first.location) == ("7", f"{images}/a.png")

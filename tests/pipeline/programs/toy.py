@@ -67,7 +67,9 @@ class ToyMaker:
             time.sleep(self.method.pause)
             if self.method.log:
                 with Path(self.method.log).open("a") as log:
-                    log.write("".join(f"{os.getpid()} {self.device} {len(batch)} {n}\n" for (n, _), _ in batch))
+                    log.write(
+                        "".join(f"{os.getpid()} {self.device} {len(batch)} {n}\n" for (n, _), _ in batch)
+                    )
             return [pixels.tobytes() + bytes([variant]) for (_, pixels), variant in batch]
         finally:
             self.busy.release()
