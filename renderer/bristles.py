@@ -21,6 +21,6 @@ def bristle_tip() -> np.ndarray:
     load, stamina = (np.interp(v, np.linspace(-1, 1, BRISTLES), draw) for draw in draws)
     outline = _smoothstep((1 - (np.abs(u) ** 2.4 + np.abs(v) ** 2.4) ** (1 / 2.4)) / 0.3)
     dryness = _smoothstep((u + 0.6) / 1.6)
-    grooves = 1 - (0.06 + 0.3 * dryness) * load**2
-    tail = _smoothstep((1.25 - 0.35 * stamina - u) / 0.6)
+    grooves = 1 - (0.16 + 0.45 * dryness) * load**2
+    tail = _smoothstep((1.25 - 0.5 * stamina - u) / 0.6)
     return np.rint(255 * outline * grooves * tail).astype(np.uint8)

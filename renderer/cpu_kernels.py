@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from . import geometry as geo
-from .cpu_spans import TILE_ROWS, bin_spans, compiled, coverage, heading, inlined, place_all
+from .cpu_spans import TILE_ROWS, bin_spans, coverage, heading, place_all
 from .geometry import BLUE, CX, CY, GREEN, OPACITY, REACH_U, RED, UX, UY, VX, VY
+from .jit import compiled, inlined
 from .simd import WIDTH, Lanes, load, ramp, splat, store, total, where
 
 Array = np.ndarray

@@ -8,14 +8,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from . import geometry as geo
 from .geometry import CX, CY, HALF_H, HALF_W, REACH_U, REACH_V, UX, UY, VX, VY
+from .jit import compiled, inlined
 from .simd import WIDTH, Lanes, clamp, floor, gather_bytes, splat, sqrt, where
-
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
-inlined: Any = njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 
 TILE_ROWS = 64
 SLACK = 0.01  # pixels added to every footprint, against rounding

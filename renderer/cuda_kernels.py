@@ -7,7 +7,7 @@ each stroke's depth off again, exactly, which leaves the transmittance T of the 
 """
 
 # pyright: basic, reportArgumentType=false, reportOperatorIssue=false, reportCallIssue=false
-# ruff: noqa: ANN001, ANN202  (Triton reads annotations as types of its own)
+# ruff: noqa: ANN  (Triton reads annotations as types of its own)
 
 import math
 from contextlib import nullcontext

@@ -11,8 +11,9 @@ from ..errors import UsageError
 from .autograd import check_call
 from .brush import Brush
 from .color import COLOR_SPACES, to_srgb
-from .cpu_spans import compiled, coverage, footprint, inlined, place_all, strip_rows
+from .cpu_spans import coverage, footprint, place_all, strip_rows
 from .geometry import CX, CY, OPACITY, REACH_U, RED, UX, UY, VX, VY
+from .jit import compiled, inlined
 from .kernels import padded
 from .simd import WIDTH, clamp, load, ramp, splat, store
 

@@ -14,7 +14,8 @@ from impasto.renderer.cuda_kernels import paint_tile
 
 signature = dict.fromkeys(paint_tile.arg_names, "i32") | dict.fromkeys(paint_tile.arg_names[:5], "*fp32")
 signature |= {"tip": "*i32", "MODE": "constexpr", "KIND": "constexpr"}
-variants = [(mode, kind) for mode in (geo.RENDER, geo.PULL_BACK, geo.DESCEND, geo.APPRAISE) for kind in range(3)]
+modes = geo.RENDER, geo.PULL_BACK, geo.DESCEND, geo.APPRAISE
+variants = [(mode, kind) for mode in modes for kind in range(3)]
 for mode, kind in [*variants, (geo.DESCEND_SUMMED, geo.GAUSSIAN)]:
     source = ASTSource(paint_tile, signature, {"MODE": mode, "KIND": kind})
     kernel = triton.compile(source, target=GPUTarget("cuda", int(sys.argv[1]), 32), options={"num_warps": 1})
