@@ -1,6 +1,7 @@
 """The `impasto` command."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -39,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         command.add_parser(subparsers)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a summary names files, in whatever locale
     try:
         args = parser.parse_args(argv)
         return args.run(args)

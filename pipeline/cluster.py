@@ -35,12 +35,14 @@ _PRIVATE = {
 }
 _TOKEN = secrets.token_hex(32)  # Ray reads it once a process
 _OBJECT_STORE_BYTES = 80 << 20  # the least that Ray takes; samples never pass through it
-_WORKER_BYTES = 1_500_000_000
 
 
 @contextmanager
-def connect(address: str | None, workers: int | None, most: int) -> Iterator["Cluster"]:
-    """Attaches to `address`, or starts a cluster for `workers` (one a core if None), but at most `most`."""
+def connect(address: str | None, workers: int | None, most: int, memory: float) -> Iterator["Cluster"]:
+    """Attaches to `address`, or starts a cluster for `workers`, but for at most `most`.
+
+    Without `workers` there is one a core, as far as each gets `memory` bytes.
+    """
     with ExitStack() as stack:
         private = {} if address else _PRIVATE | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN)}
         with mock.patch.dict(os.environ, _QUIET | private):
@@ -53,17 +55,17 @@ def connect(address: str | None, workers: int | None, most: int) -> Iterator["Cl
                 place = None if address else stack.enter_context(enclosure())
                 stack.callback(ray.shutdown)
                 with _hushed():
-                    _start(ray, place, workers, most) if place else _attach(ray, str(address))
+                    _start(ray, place, workers, most, memory) if place else _attach(ray, str(address))
         yield cluster
 
 
-def _start(ray: Any, place: Enclosure, workers: int | None, most: int) -> None:
+def _start(ray: Any, place: Enclosure, workers: int | None, most: int, memory: float) -> None:
     from ray._common.utils import get_system_memory
     from ray._private.utils import get_num_cpus
 
     # Both honour a container's limits.
     cores = min(get_num_cpus(override_docker_cpu_warning=True), usable_cores())
-    fitting = max(1, min(cores, get_system_memory() // _WORKER_BYTES))
+    fitting = max(1, min(cores, int(get_system_memory() / memory)))
     with (
         mock.patch.dict(os.environ, _WORKER_ENVIRONMENT),
         # The API server probes the cloud's metadata addresses, even with the dashboard and statistics off.

@@ -136,7 +136,9 @@ class Job:
             output.check_models(self.store, self.description, self.models)
         needed = [*self.method.locations, *sample_locations(self.plan, pending)]
         probe = Probe(self.store.url, self.lock.marker, needed)
-        with connect(self.options.address, self.options.workers, _size(pending)) as cluster:
+        with connect(
+            self.options.address, self.options.workers, _size(pending), self.method.memory
+        ) as cluster:
             if cluster.attached:
                 cluster.check_nodes(probe.check)
             self._begin()

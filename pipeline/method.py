@@ -36,6 +36,7 @@ class Method(Protocol):
     kind: str
     labels: Sequence[str]
     timeout: float  # seconds after which one input counts as hung
+    memory: float  # bytes that a worker needs
     settings: Mapping[str, Any]  # what decides the samples, for dataset.json
     files: Mapping[str, bytes]  # to lie beside the shards
     locations: Sequence[str]  # what workers must reach besides the inputs

@@ -16,6 +16,7 @@ from .options import describe
 from .settings import PaintSettings
 
 _TIMEOUT = 120  # seconds, at 400 strokes on 512 x 512 pixels; some hundred times what that takes
+_WORKER_BYTES = {"open": 1.5e9, "paper": 2.2e9}  # by --guides
 
 
 def brush_of(settings: PaintSettings) -> Brush:
@@ -49,6 +50,7 @@ class StrokeMethod:
         }
         self.files: Mapping[str, bytes] = {TIP: brush.tip_png()} if tip else {}
         self.locations: Sequence[str] = [maps] if maps else []
+        self.memory = _WORKER_BYTES[settings.guides]
         self.max_megapixels = settings.max_megapixels
         self.timeout = _TIMEOUT * max(1, settings.size / 512) ** 2 * max(1, settings.strokes[1] / 400)
 

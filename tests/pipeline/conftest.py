@@ -26,5 +26,5 @@ def shared_ray():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", PROGRAMS, prepend=os.pathsep)
-        with connect(None, 2, 2) as cluster:
+        with connect(None, workers=2, most=2, memory=2e8) as cluster:
             yield cluster

@@ -70,6 +70,7 @@ def test_the_output_is_no_input(tmp_path):
 
 def test_whatever_a_shell_makes_of_a_star_is_taken_or_remarked_on(tmp_path):
     touch(tmp_path, "a.jpg", "info.json", "notes.txt", "out/dataset.json", "sub/b.jpg", "sub/more.tar")
+    (tmp_path / "notes.txt").write_text("Scanned in May")
     notes = []
     finder = InputFinder(output=str(tmp_path / "out"), note=notes.append)
     assert [item.stem for item in finder.find(sorted(map(str, tmp_path.iterdir())))] == ["a", "b"]

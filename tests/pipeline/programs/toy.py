@@ -22,6 +22,7 @@ class ToyMethod:
     kind = "strokes"
     labels = ("background",)
     timeout = 60
+    memory = 2e8
     locations = ()
     max_megapixels = 300
 
