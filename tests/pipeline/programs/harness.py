@@ -71,6 +71,9 @@ class Run:
         return self
 
     def __exit__(self, *_):
+        self.process.kill()
+        with suppress(AssertionError):  # the job's warden gets time to remove Ray's folder
+            wait_for(lambda: not self.processes(), seconds=5)
         for process in self.processes():
             with suppress(psutil.Error):
                 process.kill()
