@@ -70,7 +70,7 @@ class _Render(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, *upstream: Tensor) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
         strokes, order, ground = (tensor.detach() for tensor in ctx.saved_tensors)
         image = upstream[0].detach().contiguous()
         to_ground = ctx.needs_input_grad[1]
@@ -81,9 +81,6 @@ class _Render(torch.autograd.Function):
         d_ground = None
         if to_ground:
             d_ground = image * share[:, None]
-            if ground.shape[2] == 1:
-                d_ground = (
-                    d_ground.mean(3, keepdim=True).sum(2, keepdim=True) * image.shape[3] / ground.shape[3]
-                )
-                d_ground = d_ground.expand_as(ground)
+            if ground.shape[2] == 1:  # one colour, repeated along a row
+                d_ground = d_ground.sum((2, 3), keepdim=True).expand_as(ground) / ground.shape[3]
         return d_strokes, d_ground, None, None, None

@@ -6,8 +6,9 @@ paints the tile and adds up each pixel's optical depth, -log₂(1 - α), in fixe
 each stroke's depth off again, exactly, which leaves the transmittance T of the strokes above it.
 """
 
-# pyright: basic, reportArgumentType=false, reportOperatorIssue=false, reportCallIssue=false
-# ruff: noqa: ANN  (Triton reads annotations as types of its own)
+# Triton's annotations describe its compiler's objects, not the language that it compiles.
+# pyright: reportArgumentType=false, reportOperatorIssue=false, reportCallIssue=false
+# pyright: reportReturnType=false
 
 import math
 from contextlib import nullcontext
@@ -35,7 +36,7 @@ DEPTH_STEPS = _c(2.0**22)  # to one halving of the light
 
 
 @triton.jit
-def _hits(placed, first, count, x, y):
+def _hits(placed: tl.tensor, first: tl.tensor, count: tl.tensor, x: tl.tensor, y: tl.tensor) -> tl.tensor:
     """A bit for each of 32 strokes that may reach the tile centred on (x, y)."""
     lane = tl.arange(0, CHUNK)
     row = placed + tl.minimum(first + lane, count - 1) * COLUMNS
@@ -50,13 +51,21 @@ def _hits(placed, first, count, x, y):
 
 
 @triton.jit
-def _lowest(bits):
+def _lowest(bits: tl.tensor) -> tl.tensor:
     """The index of the lowest set bit, read from its exponent as a float."""
     return ((bits & -bits).to(tl.float32).to(tl.int32, bitcast=True) >> 23) - 127
 
 
 @triton.jit
-def _coverage(row, x, y, tip, tip_rows, tip_columns, KIND: tl.constexpr):
+def _coverage(
+    row: tl.tensor,
+    x: tl.tensor,
+    y: tl.tensor,
+    tip: tl.tensor,
+    tip_rows: tl.tensor,
+    tip_columns: tl.tensor,
+    KIND: tl.constexpr,
+) -> tuple[tl.tensor, ...]:
     """u, v, α at full opacity, and that α's derivatives in u and v."""
     dx, dy = x - tl.load(row + CX), y - tl.load(row + CY)
     u = dx * tl.load(row + UX) + dy * tl.load(row + UY)
@@ -88,38 +97,38 @@ def _coverage(row, x, y, tip, tip_rows, tip_columns, KIND: tl.constexpr):
 
 
 @triton.jit
-def _depth(alpha):
+def _depth(alpha: tl.tensor) -> tl.tensor:
     return (tl.log2(tl.maximum(1 - alpha, 1e-6)) * -DEPTH_STEPS + 0.5).to(tl.int32).to(tl.int64)
 
 
 @triton.jit
-def _light(depth):
+def _light(depth: tl.tensor) -> tl.tensor:
     return tl.exp2(tl.maximum(depth.to(tl.float32), 0.0) * (-1 / DEPTH_STEPS))
 
 
 @triton.jit
-def _add(sums, values):
+def _add(sums: tl.tensor, values: tl.tensor) -> None:
     tl.atomic_add(sums, tl.sum(values), sem="relaxed")
 
 
 @triton.jit(do_not_specialize=["count", "tip_rows", "tip_columns", "flat", "keep"])
 def paint_tile(
-    placed,  # [B,count,COLUMNS]
-    sums,  # [B,count,SUMS]
-    ground,
-    image,
-    plane,
-    tip,
-    count,
-    height,
-    width,
-    tip_rows,
-    tip_columns,
-    flat,  # whether the ground is one colour
-    keep,  # whether there is a plane to write
+    placed: tl.tensor,  # [B,count,COLUMNS]
+    sums: tl.tensor,  # [B,count,SUMS]
+    ground: tl.tensor,
+    image: tl.tensor,
+    plane: tl.tensor,
+    tip: tl.tensor,
+    count: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
+    tip_rows: tl.tensor,
+    tip_columns: tl.tensor,
+    flat: tl.tensor,  # whether the ground is one colour
+    keep: tl.tensor,  # whether there is a plane to write
     MODE: tl.constexpr,
     KIND: tl.constexpr,
-):
+) -> None:
     across, tiles = width // SIDE, (width // SIDE) * (height // SIDE)
     item, tile = (tl.program_id(0) // tiles).to(tl.int64), tl.program_id(0) % tiles
     top, left, area = tile // across * SIDE, tile % across * SIDE, height * width

@@ -15,7 +15,7 @@ ROUND, TIP, GAUSSIAN = range(3)
 RENDER, PULL_BACK, DESCEND, DESCEND_SUMMED, APPRAISE = range(5)
 
 GAUSSIAN_CUTOFF = 2 * math.log(255)  # u² + v² at which α falls to 1/255
-GROUND_WEIGHT = 1e-3  # the background's weight in weighted-sum blending
+GROUND_WEIGHT = 0.2  # the background's weight in weighted-sum blending
 TINY = 1e-6  # pixels; keeps 1/size finite
 
 # Columns of a placed stroke. Pixel offsets (dx, dy) from (CX, CY) map to u = dx·UX + dy·UY and

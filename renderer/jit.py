@@ -12,7 +12,7 @@ _SHARED = ("simd.py", "geometry.py", "cpu_spans.py")
 _STAMP = hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED)).hexdigest()
 
 
-def compiled(function: Callable[..., Any], **options: bool) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     function.__qualname__ += f"_{_STAMP[:8]}"  # names the cache file
     return njit(cache=True, nogil=True, error_model="numpy", **options)(function)
 

@@ -33,7 +33,7 @@ class Objective:
         background: Tensor,  # [B,3]
         brush: Brush,
         unit: float,  # S in this target's pixels
-        summed: bool = False,  # descend with weighted-sum blending, (Σ α·colour) / Σ α
+        summed: bool = False,  # descend with weighted-sum blending, the α-weighted mean of colours and ground
     ) -> None:
         height, width = target.shape[2:]
         margin = (0, kernels.padded(width) - width, 0, kernels.padded(height) - height)

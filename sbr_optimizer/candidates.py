@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
 
 
 class Proposer:
-    """Tries strokes where error and attention are high, along the forms, and small where the score is high."""
+    """Tries strokes where error and attention are high: along the forms, small where the score is high."""
 
     def __init__(self, batch: Batch, coarse: Level, count: int, rounds: int) -> None:
         self._batch, self._coarse, self._size = batch, coarse, size_per_radius(batch.brush)

@@ -14,9 +14,9 @@ from .subject import LABEL_COUNT
 
 ITERATIONS = 30
 PATIENCE, PROGRESS = 5, 1e-3  # stop after this many iterations that gain less than this share of the loss
-RATES = Rates(position=0.15, size=0.08, pressure=0.03, turns=0.02, colour=0.02)
+RATES = Rates(position=0.15, size=0.08, pressure=0.03, turns=0.02, colour=0.015)
 # A region's first and last radius, as multiples of the radius at which its strokes would just tile it.
-LARGEST, SMALLEST = 2.6, 0.6
+LARGEST, SMALLEST = 3.4, 0.7
 PRESSURE = 0.95
 
 

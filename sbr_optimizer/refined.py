@@ -24,7 +24,6 @@ class Schedule:
     finish: int  # and at the fine one
     candidates: int  # for each USUAL strokes
     swaps: float  # the share of the strokes that a round may replace
-    pace: float = 1.0  # multiplies Adam's rates
 
 
 SCHEDULES = {
@@ -32,7 +31,7 @@ SCHEDULES = {
         growing=36, coarse=34, middle=70, steps=10, polish=12, finish=28, candidates=512, swaps=0.025
     ),
     "fast": Schedule(
-        growing=14, coarse=4, middle=6, steps=6, polish=20, finish=4, candidates=512, swaps=0.05
+        growing=14, coarse=5, middle=6, steps=7, polish=16, finish=4, candidates=512, swaps=0.05
     ),
 }
 RATES = {
@@ -69,7 +68,7 @@ def fit_refined(batch: Batch, background: Tensor, passes: bool, schedule: Schedu
     for index in range(schedule.growing + replacing):
         level = coarse if index < schedule.growing + schedule.coarse else middle
         progress = max(index + 1 - schedule.growing, 0) / replacing
-        rate = schedule.pace * (1 + (COOLED - 1) * progress)
+        rate = 1 + (COOLED - 1) * progress
         if level is not current:  # candidates are drawn from the error, which a step leaves behind
             draft.descend(current := level, [rate])
         count = (batch.counts * min((index + 1) / schedule.growing, 1) ** GROWTH).ceil()
@@ -81,7 +80,7 @@ def fit_refined(batch: Batch, background: Tensor, passes: bool, schedule: Schedu
         draft.descend(level, [rate] * schedule.steps)
 
     last = schedule.polish + schedule.finish
-    rates = [schedule.pace * COOLED * (1 - step / last) for step in range(last)]
+    rates = [COOLED * (1 - step / last) for step in range(last)]
     for step in range(0, last, POLISH_BLOCK):
         draft.descend(middle if step < schedule.polish else fine, rates[step : step + POLISH_BLOCK])
     return draft.in_order()
