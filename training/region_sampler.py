@@ -1,0 +1,160 @@
+"""The Region Sampler (PaintCopilot 4.3.3): a Transformer VAE over a region's strokes, in its box.
+
+One code cannot hold where a hundred strokes lie, and its decoder would pile them on the box's centre. So a
+region is cut into chunks, each with its own code, and a few dimensions are shared by the whole region to
+keep its chunks in one palette.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..shards import Dataset
+from ..shards.tasks import RegionTask
+from .layers import Batch, Block, Network, sinusoids
+
+BETA_START, BETA_END = 1e-4, 1e-3
+ANNEALING = 0.4  # share of training: the paper's 2,000 epochs of 5,000
+_PLACE_WIDTH = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionConfig:
+    labels: int
+    width: int
+    depth: int  # of the encoder, and of the decoder
+    heads: int
+    latent: int  # dimensions of a chunk's own
+    shared_latent: int = 8  # and of its region's
+    chunk: int = 8  # strokes
+    mlp_ratio: int = 4
+    max_strokes: int = 128
+
+
+class Chunks(NamedTuple):
+    """The C chunks, of K strokes each, that some regions fall into."""
+
+    region: Tensor  # [C]
+    place: Tensor  # [C,K], each stroke's index in its region
+    real: Tensor  # bool [C,K]: False past the region's end
+    slots: Tensor  # [C,K,D]: what a token knows before any stroke, which is its label and its place
+
+
+def beta(progress: float) -> float:
+    return BETA_START + (BETA_END - BETA_START) * min(1.0, progress / ANNEALING)
+
+
+class RegionSampler(Network):
+    mean_sequences: Tensor
+    typical_lengths: Tensor  # each label's median; 0 if the training data never had the label
+
+    def __init__(self, config: RegionConfig) -> None:
+        super().__init__()
+        self.config, width, codes = config, config.width, config.shared_latent + config.latent
+        self.label = nn.Embedding(config.labels, width)
+        self.positions = nn.Parameter(0.3 * torch.randn(config.chunk, width))
+        self.place = nn.Linear(2 * _PLACE_WIDTH, width)
+
+        # Each place in a chunk has its own projection in and out, so that a code can tell them apart at once.
+        self.embed = nn.Parameter(torch.randn(config.chunk, 8, width))
+        self.cls = nn.Parameter(0.02 * torch.randn(width))
+        self.encoder = nn.ModuleList(
+            Block(width, config.heads, config.mlp_ratio) for _ in range(config.depth)
+        )
+        self.encoder_norm = nn.LayerNorm(width)
+        self.mean, self.log_variance = nn.Linear(width, codes), nn.Linear(width, codes)
+
+        self.expand = nn.Linear(codes, config.chunk * width)
+        self.broadcast = nn.Linear(config.shared_latent, width)
+        self.decoder = nn.ModuleList(
+            Block(width, config.heads, config.mlp_ratio) for _ in range(config.depth)
+        )
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 8), nn.Sigmoid())
+
+        self.register_buffer("mean_sequences", torch.zeros(config.labels, config.max_strokes, 8))
+        self.register_buffer("typical_lengths", torch.zeros(config.labels, dtype=torch.int64))
+
+    def chunks(self, labels: Tensor, lengths: Tensor) -> Chunks:
+        size, device = self.config.chunk, labels.device
+        region, number = (
+            (torch.arange(0, int(lengths.max()), size, device=device) < lengths[:, None]).nonzero().T
+        )
+        index, lengths = size * number[:, None] + torch.arange(size, device=device), lengths[region, None]
+        place = torch.stack([10 * (index + 0.5) / lengths, 2 * lengths.log().expand_as(index)], -1)
+        place = self.place(sinusoids(place, _PLACE_WIDTH, slowest=10).flatten(2))
+        slots = 0.3 * self.label(labels[region])[:, None] + self.positions + place
+        return Chunks(region, torch.minimum(index, lengths - 1), index < lengths, slots)
+
+    def encode(self, strokes: Tensor, chunks: Chunks) -> tuple[Tensor, Tensor]:
+        """[B,T,8] -> μ and log σ² of q(z|x), stacked: [2,B,shared_latent] and [2,C,latent]."""
+        x = torch.einsum("cks,ksd->ckd", 2 * strokes[chunks.region[:, None], chunks.place] - 1, self.embed)
+        x = torch.cat([self.cls.expand(len(x), 1, -1), x + chunks.slots], 1)
+        for block in self.encoder:
+            x = block(x, visible=functional.pad(chunks.real, (1, 0), value=True))
+        summary = self.encoder_norm(x[:, 0])
+        q = torch.stack(
+            [self.mean(summary), self.log_variance(summary) - 3]
+        ).float()  # starts with little noise
+        shared, own = q.split([self.config.shared_latent, self.config.latent], -1)
+        totals = shared.new_zeros(2, len(strokes), shared.shape[-1]).index_add(1, chunks.region, shared)
+        return totals / chunks.region.bincount()[:, None], own
+
+    def decode(self, shared: Tensor, own: Tensor, chunks: Chunks) -> Tensor:
+        """[B,shared_latent], [C,latent] -> [B,T,8], with zeros past each region's length."""
+        x = self.expand(torch.cat([shared[chunks.region], own], -1)).view_as(chunks.slots)
+        x = x + self.broadcast(shared)[chunks.region, None] + chunks.slots
+        for block in self.decoder:
+            x = block(x, visible=chunks.real)
+        places = (chunks.region[:, None].expand_as(chunks.place)[chunks.real], chunks.place[chunks.real])
+        strokes = own.new_zeros(len(shared), int(chunks.place.max()) + 1, 8)
+        return strokes.index_put(places, self.head(x[chunks.real]).float())
+
+    def forward(self, batch: Batch, progress: float) -> dict[str, Tensor]:
+        x, chunks = batch["strokes"], self.chunks(batch["label"], batch["length"])
+        posteriors = self.encode(x, chunks)
+        shared, own = (mean + (log_var / 2).exp() * torch.randn_like(mean) for mean, log_var in posteriors)
+        rebuilt = self.decode(shared, own, chunks)
+        # Equation 4, for each chunk's worth of strokes.
+        error = (rebuilt - x[:, : rebuilt.shape[1]]).square().sum() / chunks.real.sum()
+        kl = torch.stack(
+            [(mean.square() + log_var.exp() - 1 - log_var).sum() for mean, log_var in posteriors]
+        )
+        kl = kl.sum() / 2 * self.config.chunk / chunks.real.sum()
+        return {"loss": error + beta(progress) * kl, "reconstruction": error, "kl": kl}
+
+    @torch.no_grad()
+    def reconstruct(self, strokes: Tensor, labels: Tensor, lengths: Tensor) -> Tensor:
+        """Decodes the posterior's mean: [B,max(lengths),8]."""
+        chunks = self.chunks(labels, lengths)
+        shared, own = self.encode(strokes, chunks)
+        return self.decode(shared[0], own[0], chunks)
+
+    @torch.no_grad()
+    def sample(
+        self, label: int, count: int = 1, length: int | None = None, generator: torch.Generator | None = None
+    ) -> Tensor:
+        """[count,length,8] in box coordinates, from the prior. The length defaults to the label's median."""
+        each = torch.ones(count, dtype=torch.int64, device=self.cls.device)
+        chunks = self.chunks(label * each, (length or int(self.typical_lengths[label])) * each)
+        shared = torch.randn(count, self.config.shared_latent, generator=generator)
+        own = torch.randn(len(chunks.region), self.config.latent, generator=generator)
+        return self.decode(shared.to(each.device), own.to(each.device), chunks)
+
+    def observe(self, dataset: Dataset, keys: list[str]) -> None:
+        task = RegionTask(dataset, self.config.max_strokes)
+        regions = [task.read(key, np.arange(len(np.unique(dataset[key].labels)))) for key in keys]
+        labels, lengths, strokes = (
+            torch.from_numpy(np.concatenate([rows[name] for rows in regions]))
+            for name in ("label", "length", "strokes")
+        )
+        self.mean_sequences[:] = strokes.sum((0, 1)) / lengths.sum()
+        for label in labels.unique():
+            own, own_lengths = strokes[labels == label], lengths[labels == label]
+            counts = (torch.arange(own.shape[1]) < own_lengths[:, None]).sum(0)[:, None]  # [T,1]
+            overall = own.sum((0, 1)) / own_lengths.sum()  # stands in past the longest sequence
+            self.mean_sequences[label] = torch.where(counts > 0, own.sum(0) / counts, overall)
+            self.typical_lengths[label] = own_lengths.median()
