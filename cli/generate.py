@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
@@ -21,11 +22,24 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    summary = "paint portraits into a stroke dataset"
+    add_job_parser(subparsers, "generate", summary, PaintSettings).set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..pipeline import generate
+
+    return run_job(generate, args)
+
+
+def add_job_parser(
+    subparsers: argparse._SubParsersAction, name: str, summary: str, settings_class: type
+) -> argparse.ArgumentParser:
     parser = subparsers.add_parser(
-        "generate",
-        help="paint portraits into a stroke dataset",
-        usage="impasto generate INPUT... -o DATASET [options]",
-        description="Paint portraits into a stroke dataset. Run it again to resume, or to add inputs.",
+        name,
+        help=summary,
+        usage=f"impasto {name} INPUT... -o DATASET [options]",
+        description=f"{summary.capitalize()}. Run it again to resume, or to add inputs.",
     )
     parser.add_argument(
         "inputs",
@@ -40,22 +54,20 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         "--config", metavar="FILE.yaml", help="settings under the flags' names; flags override them"
     )
     guides = {declared.name for declared in fields(GuideSettings)}
-    painting = {declared.name for declared in fields(PaintSettings)} - guides
-    add_flags(parser.add_argument_group("painting"), PaintSettings, only=painting)
+    painting = {declared.name for declared in fields(settings_class)} - guides
+    add_flags(parser.add_argument_group("painting"), settings_class, only=painting)
     add_flags(parser.add_argument_group("guides"), GuideSettings)
     add_flags(parser.add_argument_group("dataset"), DatasetSettings)
     add_flags(parser.add_argument_group("manifests"), ManifestOptions)
     add_flags(parser.add_argument_group("running (may change when a job resumes)"), RunOptions)
-    parser.set_defaults(run=run)
+    return parser
 
 
-def run(args: argparse.Namespace) -> int:
-    from ..pipeline import generate
-
+def run_job(job: Callable[..., "Status"], args: argparse.Namespace) -> int:
     start = time.monotonic()
     handlers = {number: signal.signal(number, _stop) for number in _STOP_SIGNALS}
     try:
-        status = generate(args.inputs, args.output, config=args.config, **given(args))
+        status = job(args.inputs, args.output, config=args.config, **given(args))
     except (KeyboardInterrupt, JobError) as error:
         cause = printable(str(error)) if isinstance(error, JobError) else "interrupted"
         print(

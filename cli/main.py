@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import UsageError
-from . import export, generate, guides, inspect, report, status, verify
+from . import evaluate, export, generate, guides, inspect, report, sketch_paint, status, train, verify
 from .printing import printable
 
-COMMANDS = (generate, guides, status, verify, inspect, export, report)
+COMMANDS = (generate, sketch_paint, guides, status, verify, inspect, export, report, train, evaluate)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     if result.damage:
         print(f"Damaged: {plural(len({damage.file for damage in result.damage}), 'file')} ({checked})")
         mark_damaged(store, {damage.shard for damage in result.damage if damage.shard is not None})
-        print("Run the dataset's generate command again to repair it.")
+        print("Run the command that made the dataset again to repair it.")
         return 1
     print(f"Sound: {checked}")
     if unfinished := read_status(store).unfinished_shards:

@@ -4,15 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import generate
+    from .api import generate, sketch_paint
     from .outcomes import JobError
     from .painter import Painted, paint
     from .status import Status, read_status
 
-__all__ = ["JobError", "Painted", "Status", "generate", "paint", "read_status"]
+__all__ = ["JobError", "Painted", "Status", "generate", "paint", "read_status", "sketch_paint"]
 
 _MODULES = {
     "generate": "api",
+    "sketch_paint": "api",
     "JobError": "outcomes",
     "Painted": "painter",
     "paint": "painter",

@@ -40,8 +40,8 @@ def fingerprint(grey: np.ndarray) -> bytes | None:
 class Fingerprinter:
     """The worker that reads every input before any is painted."""
 
-    def __init__(self, probe: Probe, max_megapixels: float) -> None:
-        self._probe, self._max_megapixels = probe, max_megapixels
+    def __init__(self, probe: Probe, max_megapixels: float, svg: bool = False) -> None:
+        self._probe, self._max_megapixels, self._svg = probe, max_megapixels, svg
 
     def start(self, *_: object) -> None:
         self._probe.check()
@@ -54,7 +54,12 @@ class Fingerprinter:
 
         try:
             with open_input(task.input) as file:
-                picture = Picture(file, max_megapixels=self._max_megapixels)
+                vectors = None
+                if self._svg:
+                    from .vectors import open_vectors
+
+                    vectors = open_vectors(file)
+                picture = vectors or Picture(file, max_megapixels=self._max_megapixels)
                 bits = fingerprint(picture.resized(picture.whole, (_SIDE, _SIDE)).mean(axis=2))
         except Rejected:
             return None  # painting it will record why

@@ -10,7 +10,7 @@ from braceexpand import braceexpand
 
 from ..errors import UsageError
 from . import locations
-from .locations import IMAGE_SUFFIXES, file_name, folder_of, is_image, is_url, kind_of, without_secrets
+from .locations import file_name, folder_of, is_image, is_url, kind_of, without_secrets
 from .manifests import ManifestPaths, parquet_inputs, table_inputs
 from .records import MAP_KINDS, Input
 from .settings import ManifestOptions
@@ -47,14 +47,15 @@ class InputFinder:
         options: ManifestOptions | None = None,
         output: str = os.devnull,
         note: Callable[[str], object] = lambda _: None,
+        svg: bool = False,  # whether SVG files are images too
     ) -> None:
         self._options, self._output, self._note = options or ManifestOptions(), output, note
-        self._files = locations.LocalFiles()
+        self._files, self._svg = locations.LocalFiles(), svg
 
     def find(self, names: Sequence[str]) -> Iterator[Input]:
         """Checks at once that each name exists, and lists the inputs as they are asked for."""
         # A shell turns `photos/*` into the images and their sidecars alike.
-        images = list(filter(_is_portrait, names))
+        images = [name for name in names if _is_portrait(name, self._svg)]
         captions = {f"{stem}.txt" for name in images for stem in (name, name.rpartition(".")[0])}
         named = []
         for name in names:
@@ -104,7 +105,7 @@ class InputFinder:
         """Images, or else tars, or else Parquet files: beside the former, the latter are usually indexes."""
         # Another dataset's brush tip is no portrait.
         tips = {f"{folder_of(file)}/tip.png" for file in files if file.endswith("/dataset.json")}
-        if images := [file for file in files if _is_portrait(_typed(file)) and file not in tips]:
+        if images := [file for file in files if _is_portrait(_typed(file), self._svg) and file not in tips]:
             if bundles := [file for file in files if _typed(file).endswith(_CONTAINERS)]:
                 self._note(
                     f"Taking images only; to read {without_secrets(bundles[0])} and its like, name them"
@@ -116,7 +117,9 @@ class InputFinder:
     def _inputs_at(self, location: str, kind: str) -> Iterator[Input]:
         if kind == "directory":
             for file in self._wanted(list(locations.files_under(location, self._output))):
-                yield from [Input(location=file)] if is_image(file) else self._inputs_at(file, "file")
+                yield from (
+                    [Input(location=file)] if is_image(file, self._svg) else self._inputs_at(file, "file")
+                )
             return
         location = location if is_url(location) else self._files.resolve(location)
         name = file_name(location).lower()
@@ -124,7 +127,7 @@ class InputFinder:
             if name.endswith(suffixes):
                 raise UsageError(f"cannot take inputs from {without_secrets(location)}; {advice}")
         if name.endswith(TAR_SUFFIXES):
-            yield from tar_inputs(location)
+            yield from tar_inputs(location, self._svg)
         elif name.endswith(_PARQUET_SUFFIXES + _TEXT_SUFFIXES):
             paths = ManifestPaths(location, self._options.image_root, self._files)
             try:
@@ -149,7 +152,7 @@ class InputFinder:
         for _, row in rows:
             entry = row[LIST_COLUMN]
             is_one_url = is_url(entry) and not entry.endswith((*_CONTAINERS, "/"))
-            if (is_image(entry) or is_one_url) and "*" not in entry:
+            if (is_image(entry, self._svg) or is_one_url) and "*" not in entry:
                 yield Input(location=paths.locate(entry))
             elif found := next(filter(None, map(self._expand, paths.candidates(entry))), None):
                 paths.found += 1
@@ -171,9 +174,8 @@ def _typed(location: str) -> str:
     return (file_name(location) if "::" in location else location).lower()
 
 
-def _is_portrait(name: str) -> bool:
-    name = name.lower()
-    return name.endswith(IMAGE_SUFFIXES) and not name.endswith(_OWN_MAPS)
+def _is_portrait(name: str, svg: bool) -> bool:
+    return is_image(name, svg) and not name.lower().endswith(_OWN_MAPS)
 
 
 @contextmanager

@@ -44,14 +44,15 @@ def run_job(
     manifests: ManifestOptions,
     options: RunOptions,
     progress: Progress,
+    svg: bool = False,  # whether SVG files are inputs too
 ) -> Status:
     """Raises `UsageError` for a wrong call, and `JobError` if the work has to stop."""
     store = Store(destination)
     own_folder = os.path.realpath(store.root) if store.is_local else store.url
-    found = InputFinder(manifests, own_folder, progress.note).find(inputs)
+    found = InputFinder(manifests, own_folder, progress.note, svg).find(inputs)
     if not options.address:
         options = dataclasses.replace(options, device=choose_device(options.device))
-    job = Job(method, store, arrangement, options, progress)
+    job = Job(method, store, arrangement, options, progress, svg)
     try:
         job.read_existing()  # before taking the lock, which writes
         with job.lock, closing(progress):
@@ -74,9 +75,10 @@ class Job:
         arrangement: DatasetSettings,
         options: RunOptions,
         progress: Progress,
+        svg: bool = False,
     ) -> None:
         self.method, self.store, self.arrangement = method, store, arrangement
-        self.options, self.progress = options, progress
+        self.options, self.progress, self._svg = options, progress, svg
         self.settings = dict(method.settings) | describe(arrangement)
         self.timeout = options.timeout or method.timeout
         self.lock, self.state = JobLock(store), state_of(store)
@@ -163,7 +165,10 @@ class Job:
             output.withdraw(self.store, number, self._listed.get(number, 1))
 
     def _find_duplicates(self, cluster: Cluster, probe: Probe, pending: list[PlannedShard]) -> None:
-        duplicates, worker = Duplicates(self.state), Fingerprinter(probe, self.method.max_megapixels)
+        duplicates, worker = (
+            Duplicates(self.state),
+            Fingerprinter(probe, self.method.max_megapixels, self._svg),
+        )
         options = dataclasses.replace(self.options, device="cpu")
         for part in sorted({shard.part for shard in pending} - duplicates.parts):
             shards = [shard for shard in pending if shard.part == part]

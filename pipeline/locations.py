@@ -36,8 +36,8 @@ def is_web(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
-def is_image(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES)
+def is_image(name: str, svg: bool = False) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES) or (svg and name.lower().endswith(".svg"))
 
 
 def is_hidden(path: str) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -12,13 +12,17 @@ from PIL import Image
 from ..errors import UsageError
 from ..segmentation.face import Face
 from .guide_maps import GuideMaps, read_own_maps
-from .guides import GuideModels
 from .images import Box, Picture, canvas_size, central_square
 from .locations import absolute, kind_of
 from .outcomes import Failed, Skipped
 from .reading import open_input, open_location
 from .records import MAP_KINDS, Input
 from .settings import PaintSettings
+from .sketch_settings import SketchSettings
+
+if TYPE_CHECKING:
+    from .guides import GuideModels
+    from .vectors import VectorPicture
 
 ImageLike = str | os.PathLike[str] | Input | IO[bytes] | Image.Image | np.ndarray
 
@@ -32,10 +36,13 @@ class Portrait:
     crop: Box  # in the upright source's pixels
     own_maps: dict[str, np.ndarray] = field(default_factory=dict)
     maps: GuideMaps | None = None  # once estimated; the portrait's variants share them
+    vectors: "VectorPicture | None" = None  # the source, if it is an SVG file
 
 
-def load_portrait(image: ImageLike, settings: PaintSettings, models: GuideModels) -> Portrait:
-    """Raises `Skipped` or `Failed` with the reason."""
+def load_portrait(
+    image: ImageLike, settings: PaintSettings | SketchSettings, models: "GuideModels | None"
+) -> Portrait:
+    """Raises `Skipped` or `Failed` with the reason. Without `models`, it looks for no face."""
     with ExitStack() as files:
         if isinstance(image, str | os.PathLike):
             image = Input(location=absolute(os.fspath(image)))
@@ -45,10 +52,15 @@ def load_portrait(image: ImageLike, settings: PaintSettings, models: GuideModels
             image = files.enter_context(open_input(image))
         elif isinstance(image, np.ndarray):
             image = _from_array(image)
-        picture = Picture(image, settings.background, settings.max_megapixels)
+        vectors = None
+        if settings.reads_svg and not isinstance(image, Image.Image):
+            from .vectors import open_vectors
+
+            vectors = open_vectors(image, settings.background)
+        picture = vectors or Picture(image, settings.background, settings.max_megapixels)
         if min(picture.size) < settings.min_resolution:
             raise Skipped("low resolution: {} x {} pixels".format(*picture.size))
-        faces = _find_faces(picture, settings, models)
+        faces = _find_faces(picture, settings, models) if models else []
         if settings.crop == "none":
             box = picture.whole
         elif settings.crop == "face" and faces:
@@ -60,10 +72,12 @@ def load_portrait(image: ImageLike, settings: PaintSettings, models: GuideModels
         if settings.no_face == "skip" and not any(face.overlaps(size[::-1]) for face in faces):
             raise Skipped("no face: it lies outside the central square")
         own_maps = _read_maps(map_locations, picture.size, box, size)
-        return Portrait(picture.resized(box, size), faces, box, own_maps)
+        return Portrait(picture.resized(box, size), faces, box, own_maps, vectors=vectors)
 
 
-def _find_faces(picture: Picture, settings: PaintSettings, models: GuideModels) -> list[Face]:
+def _find_faces(
+    picture: "Picture | VectorPicture", settings: PaintSettings | SketchSettings, models: "GuideModels"
+) -> list[Face]:
     overview = picture.overview(FACE_SEARCH_SIDE)
     seen = (0, 0, overview.shape[1], overview.shape[0])
     faces = [face.cropped(seen, picture.size) for face in models.find_faces(overview)]

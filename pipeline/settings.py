@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..errors import UsageError
 from .guide_settings import GuideSettings
@@ -51,6 +52,8 @@ def _parse_color(text: str) -> tuple[float, ...]:
 @dataclass(frozen=True, kw_only=True)
 class PaintSettings(GuideSettings):
     """How one portrait is painted."""
+
+    reads_svg: ClassVar[bool] = False
 
     brush: str = option("tip", "the kind of stroke", choices=("tip", "round", "gaussian"))
     tip: str | None = option(
@@ -159,4 +162,5 @@ class RunOptions:
     retry_failed: bool = option(False, "try again the inputs that failed in earlier runs")
 
 
-SETTINGS_CLASSES = (PaintSettings, DatasetSettings, ManifestOptions, RunOptions)
+JOB_CLASSES = (DatasetSettings, ManifestOptions, RunOptions)  # whatever the method
+SETTINGS_CLASSES = (PaintSettings, *JOB_CLASSES)

@@ -14,13 +14,25 @@ from .locations import absolute, kind_of
 from .method import Maker
 from .options import describe
 from .settings import PaintSettings
+from .sketch_settings import Settings
 
 _TIMEOUT = 120  # seconds, at 400 strokes on 512 x 512 pixels; some hundred times what that takes
-_WORKER_BYTES = {"open": 1.5e9, "paper": 2.2e9}  # by --guides
+WORKER_BYTES = {"open": 1.5e9, "paper": 2.2e9}  # by --guides
 
 
 def brush_of(settings: PaintSettings) -> Brush:
     return Brush.from_png(os.path.expanduser(settings.tip)) if settings.tip else Brush.of(settings.brush)
+
+
+def anchored(settings: Settings) -> Settings:
+    """With absolute paths, since workers on other nodes start in other folders."""
+    paths = {
+        f.name: getattr(settings, f.name) for f in dataclasses.fields(settings) if f.metadata.get("location")
+    }
+    paths = {name: absolute(path) for name, path in paths.items() if isinstance(path, str)}
+    if (maps := paths.get("maps")) and kind_of(maps) != "directory":
+        raise UsageError(f"--maps: no such folder: {settings.maps}")
+    return dataclasses.replace(settings, **paths)
 
 
 class StrokeMethod:
@@ -28,16 +40,8 @@ class StrokeMethod:
     labels: Sequence[str] = LABELS
 
     def __init__(self, settings: PaintSettings) -> None:
-        # Workers on other nodes start in other folders.
-        paths = {
-            f.name: getattr(settings, f.name)
-            for f in dataclasses.fields(settings)
-            if f.metadata.get("location")
-        }
-        paths = {name: absolute(path) for name, path in paths.items() if isinstance(path, str)}
-        if (maps := paths.get("maps")) and kind_of(maps) != "directory":
-            raise UsageError(f"--maps: no such folder: {settings.maps}")
-        self._paint = dataclasses.replace(settings, **paths)
+        self._paint = anchored(settings)
+        maps = self._paint.maps
         self._brush = brush = brush_of(settings)
         tip = (
             None
@@ -50,7 +54,7 @@ class StrokeMethod:
         }
         self.files: Mapping[str, bytes] = {TIP: brush.tip_png()} if tip else {}
         self.locations: Sequence[str] = [maps] if maps else []
-        self.memory = _WORKER_BYTES[settings.guides]
+        self.memory = WORKER_BYTES[settings.guides]
         self.max_megapixels = settings.max_megapixels
         self.timeout = _TIMEOUT * max(1, settings.size / 512) ** 2 * max(1, settings.strokes[1] / 400)
 

@@ -31,11 +31,11 @@ def _is_compressed(location: str) -> bool:
     return location.partition("?")[0].lower().endswith("gz")
 
 
-def tar_inputs(location: str) -> Iterator[Input]:
+def tar_inputs(location: str, svg: bool = False) -> Iterator[Input]:
     """A tar's images. If the tar is damaged, those before the damage, and then one failed input."""
     damage: list[str] = []
     for _, sample in groupby(_members(location, damage), lambda member: _split(member[0].name)[0]):
-        yield from _inputs_of(location, list(sample))
+        yield from _inputs_of(location, list(sample), svg)
     for problem in damage:
         yield Input(location=location, problem=f"unreadable: the tar is damaged: {problem}")
 
@@ -63,8 +63,8 @@ def _split(name: str) -> tuple[str, str]:
     return f"{folder}/{key}", suffix.lower()
 
 
-def _inputs_of(location: str, sample: list[Member]) -> Iterator[Input]:
-    images = {_split(info.name)[1]: info for info, _ in sample if is_image(info.name)}
+def _inputs_of(location: str, sample: list[Member], svg: bool) -> Iterator[Input]:
+    images = {_split(info.name)[1]: info for info, _ in sample if is_image(info.name, svg)}
     main = [
         info for suffix, info in images.items() if "." not in suffix or suffix.split(".")[0] in _MAIN_IMAGES
     ]

@@ -8,6 +8,8 @@ from typing import Any
 
 import yaml
 
+from .kinds import SKETCH_PAINT, STROKES
+
 _SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
 
 _START = (
@@ -17,10 +19,34 @@ _END = "<!-- End mark. -->"
 _HEADER = re.compile(r"---\n(.*?\n)---\n", re.DOTALL)
 _GENERATED = re.compile(f"{re.escape(_START)}.*{re.escape(_END)}", re.DOTALL)
 
-_BODY = """\
+_SUMMARIES = {
+    STROKES: """\
 {count:,} portraits, each as a sequence of brush strokes in painting order with the canvas after every
 stroke. Written by {generator} as WebDataset shards, format version {format_version}. Strokes, labels and
-guide maps are computed, not recorded from painters. The source images keep their own licences.
+guide maps are computed, not recorded from painters. The source images keep their own licences.""",
+    SKETCH_PAINT: """\
+{count:,} pictures, each as vector strokes in drawing order: a line sketch, then colour. Written by
+{generator} as WebDataset shards, format version {format_version}. The strokes and their order are
+computed, not recorded from artists. The source images keep their own licences.""",
+}
+_MEMBERS = {
+    STROKES: """\
+| `json` | key, source, brush, size, background, colour space, metrics and the input's own metadata |
+| `strokes.npy` | float32 `[N, 8]`: x, y, {size_columns}, angle in turns, R, G, B, all from 0 to 1 |
+| `labels.npy` | uint8 `[N]`, each stroke's region: {labels} |
+| `canvases` | an APNG of N+1 frames, where frame k is the canvas after k strokes |
+| `target.png`, `final.png` | the cropped portrait, and frame N |
+| `regions.png`, `normals.png`, `attention.png` | the guide maps |""",
+    SKETCH_PAINT: """\
+| `json` | key, source, size, background, metrics and the input's own metadata |
+| `paths.npy` | float32 `[N, 14]`: stage ({labels}), cluster, region, depth, segment count, RGBA, pen |
+| `segments.npy` | float32 `[M, 12]`: the strokes' lines, Béziers and arcs, in pixels |
+| `strokes.svg` | the same strokes, each with its `data-step`, `data-stage` and `data-cluster` |
+| `canvases`, `steps.npy` | an APNG, and the number of strokes on each of its frames |
+| `target.png`, `sketch.png`, `final.png` | the picture, the finished sketch, and the last frame |""",
+}
+_BODY = """\
+{summary}
 
 ```python
 from datasets import load_dataset
@@ -36,12 +62,7 @@ dataset = load_dataset("path/to/this/folder", streaming=True)
 
 | Member | Content |
 |---|---|
-| `json` | key, source, brush, size, background, colour space, metrics and the input's own metadata |
-| `strokes.npy` | float32 `[N, 8]`: x, y, {size_columns}, angle in turns, R, G, B, all from 0 to 1 |
-| `labels.npy` | uint8 `[N]`, each stroke's region: {labels} |
-| `canvases` | an APNG of N+1 frames, where frame k is the canvas after k strokes |
-| `target.png`, `final.png` | the cropped portrait, and frame N |
-| `regions.png`, `normals.png`, `attention.png` | the guide maps |
+{members}
 
 Each shard's Parquet file has a row for every input, painted or not.
 
@@ -79,11 +100,13 @@ def dataset_card(description: Mapping[str, Any], earlier: str = "") -> str:
         ],
     }
     body = _BODY.format(
-        count=count,
-        generator=description["generator"],
-        format_version=description["format_version"],
-        size_columns="σx, σy" if settings.get("brush") == "gaussian" else "pressure, radius",
-        labels=", ".join(f"{index} {_code(name)}" for index, name in enumerate(description["labels"])),
+        summary=_SUMMARIES.get(description["kind"], _SUMMARIES[STROKES]).format(
+            count=count, generator=description["generator"], format_version=description["format_version"]
+        ),
+        members=_MEMBERS.get(description["kind"], _MEMBERS[STROKES]).format(
+            size_columns="σx, σy" if settings.get("brush") == "gaussian" else "pressure, radius",
+            labels=", ".join(f"{index} {_code(name)}" for index, name in enumerate(description["labels"])),
+        ),
         splits=_table(["Split", "Samples", "Shards"], ([s, splits[s], len(tars[s])] for s in splits)),
         settings=_table(["Setting", "Value"], settings.items()),
         models=_models(description["models"]),

@@ -1,5 +1,7 @@
 """Random access to a dataset's samples, finished or still growing, without scanning a tar."""
 
+import copy
+import hashlib
 import io
 import os
 import warnings
@@ -21,6 +23,7 @@ from .store import Store
 if TYPE_CHECKING:
     from ..renderer import Brush
     from ..renderer.painting import Painting
+    from .stream import Stream
 
 SPLITS = ("train", "validation", "test")
 _SHARDS_REMEMBERED = 512  # whose members' places stay in memory
@@ -56,8 +59,12 @@ class Dataset:
         }
         if self._tables is not None and tables.keys() == known.keys():
             return False
+        self._tables = tables
+        self._select()
+        return True
 
-        rows = latest_rows(tables.values())
+    def _select(self) -> None:
+        rows = latest_rows((self._tables or {}).values())
         # In plain Python, because pyarrow imports pandas for its first comparison, which takes longer.
         if self.split is not None or self.excluded:
             pairs = zip(rows["key"].to_pylist(), rows["split"].to_pylist(), strict=True)
@@ -65,8 +72,7 @@ class Dataset:
             rows = rows.filter(pa.array(keep, pa.bool_()))
         columns = rows.select(["key", "shard", "status"]).to_pydict().values()
         self._shard_of = {key: shard for key, shard, status in zip(*columns, strict=True) if status == "ok"}
-        self._tables, self.rows, self.keys = tables, rows, list(self._shard_of)
-        return True
+        self.rows, self.keys = rows, list(self._shard_of)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -80,18 +86,69 @@ class Dataset:
     def __getitem__(self, key: str | int) -> Sample:
         if not isinstance(key, str):
             key = self.keys[key]
+        return Sample(self.store, self._shard_of[key], key, self._members(key))
+
+    def only(self, keys: Iterable[str]) -> "Dataset":
+        """This dataset with its other samples excluded."""
+        kept, part = set(keys), copy.copy(self)
+        part.excluded = self.excluded | (set(self.keys) - kept)
+        part._select()
+        return part
+
+    def checksum(self, key: str, *members: str) -> str:
+        """Stands for the content of some members of a sample, without reading them."""
+        places = {member["name"]: member for member in self._members(key)}
+        return "".join(f"{places[name]['crc32']:08x}" for name in members)
+
+    def column(self, name: str) -> list[Any]:
+        """A Parquet column's value for each of `keys`."""
+        values = dict(zip(self.rows["key"].to_pylist(), self.rows[name].to_pylist(), strict=True))
+        return [values[key] for key in self.keys]
+
+    @property
+    def side(self) -> int:
+        """The longer side of the largest canvas, in pixels."""
+        return max([*self.column("width"), *self.column("height")], default=1)
+
+    def stream(
+        self,
+        task: str,
+        *,
+        seed: int = 0,
+        shuffle: bool = True,
+        rank: int | None = None,
+        world_size: int | None = None,
+        buffer: int | None = None,
+        **options: Any,
+    ) -> "Stream":
+        """A PyTorch dataset of `task`: target, stroke or region. `options` are those of its class."""
+        from .stream import Stream
+        from .tasks import TASKS
+
+        if task not in TASKS:
+            raise UsageError(f"there is no task {task!r}; choose from {', '.join(TASKS)}")
+        return Stream(TASKS[task](self, **options), seed, shuffle, rank, world_size, buffer)
+
+    def require_strokes(self) -> None:
+        """Refuses a dataset whose samples are not the eight-number strokes that the models learn."""
+        if (kind := self.description.get("kind")) != "strokes":
+            raise UsageError(
+                f"{self.store.url} is a dataset of kind {kind!r}; this needs one from `impasto generate`"
+            )
+
+    def _members(self, key: str) -> list[Any]:
         shard = self._shard_of[key]
         if (places := self._places.get(shard)) is None:
             if len(self._places) >= _SHARDS_REMEMBERED:
                 self._places = {}
             rows = read_rows(self.store, shard, ["key", "members"])
             places = self._places[shard] = dict(zip(rows["key"].to_pylist(), rows["members"], strict=True))
-        return Sample(self.store, shard, key, places[key].as_py())
+        return places[key].as_py()
 
     @cached_property
     def tip_png(self) -> bytes | None:
         """tip.png, if the brush has a tip."""
-        if self.description["settings"]["brush"] != "tip":
+        if self.description["settings"].get("brush") != "tip":
             return None
         try:
             data = self.store.read(TIP)
@@ -108,9 +165,16 @@ class Dataset:
         """The brush that replays this dataset's strokes."""
         from ..renderer import Brush
 
+        self.require_strokes()
         if self.tip_png is None:
             return Brush.of(self.description["settings"]["brush"])
         return Brush.from_png(io.BytesIO(self.tip_png))
+
+    @cached_property
+    def tip_digest(self) -> str | None:
+        """Of the tip's pixels, so that another encoding of the same tip agrees."""
+        tip = self.brush.tip
+        return None if tip is None else hashlib.sha256(b"%d:%s" % (len(tip), tip.tobytes())).hexdigest()[:16]
 
     def painting(self, key: str | int) -> "Painting":
         """A sample's strokes with all that is needed to paint them, at any size."""

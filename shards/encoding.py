@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from .kinds import MEMBERS, STROKES
 from .record import Record, storable, to_json
 
 if TYPE_CHECKING:
@@ -14,17 +16,6 @@ if TYPE_CHECKING:
 
 NUM_LABELS = 15
 DEFAULT_BUDGET = 2_990_000  # bytes of a sample under the default settings: 3 MB, less the tar's headers
-MEMBERS = (
-    "json",
-    "strokes.npy",
-    "labels.npy",
-    "canvases",
-    "target.png",
-    "final.png",
-    "regions.png",
-    "normals.png",
-    "attention.png",
-)
 
 
 class Maps(Protocol):
@@ -60,9 +51,19 @@ def encode_sample(
     height, width = target.shape[:2]
     strokes = np.ascontiguousarray(fitted.strokes, "<f4")
     labels = np.ascontiguousarray(fitted.labels, np.uint8)
-    metrics, metadata = storable(metrics), metadata or {}
-    # Hugging Face infers one schema from the first few samples, so no field may ever be null or
-    # change its type: hence the zeros with `unmeasured`, and the metadata as one string.
+    canvases, final = encode_animation(
+        lambda: replay(strokes, brush, (height, width), fitted.background, fitted.color_space)
+    )
+    members = (
+        npy(strokes),
+        npy(labels),
+        canvases,
+        encode_png(target),
+        encode_png(final),
+        encode_png(maps.regions),
+        encode_png(_bytes(maps.normals * 0.5 + 0.5)),
+        encode_png(_bytes(maps.attention)),
+    )
     info = {
         "key": key,
         "source": source,
@@ -74,45 +75,47 @@ def encode_sample(
         "num_strokes": len(strokes),
         "background": [float(channel) for channel in fitted.background],
         "color_space": fitted.color_space,
+    }
+    counts = np.bincount(labels, minlength=NUM_LABELS).tolist()
+    named = dict(zip(MEMBERS[STROKES][1:], members, strict=True))
+    record = painted_record(info, crop, metrics, metadata, counts, named)
+    # The rare sample over budget is worth slow packing. Larger settings have no budget, and stay fast.
+    default = (brush.name, fitted.color_space) == ("tip", "srgb") and max(height, width) <= 512
+    if default and len(strokes) <= 400 and sum(map(len, record.members.values())) > DEFAULT_BUDGET:
+        packed = {name: repack(data) for name, data in named.items() if not name.endswith(".npy")}
+        return replace(record, members={**record.members, **packed})
+    return record
+
+
+def painted_record(
+    info: Mapping[str, Any],
+    crop: Sequence[float],
+    metrics: Mapping[str, float | None],
+    metadata: Mapping[str, Any] | None,
+    label_counts: list[int],
+    members: Mapping[str, bytes],
+) -> Record:
+    """A sample of any kind. `info` is how its KEY.json begins, and `members` are all but that."""
+    metrics, metadata = storable(metrics), metadata or {}
+    # Hugging Face infers one schema from the first few samples, so no field may ever be null or
+    # change its type: hence the zeros with `unmeasured`, and the metadata as one string.
+    rest = {
         "crop": [round(float(edge)) for edge in crop],
         "metrics": {name: float(value or 0) for name, value in metrics.items()},
         "unmeasured": " ".join(name for name, value in metrics.items() if value is None),
         "metadata": to_json(metadata),
     }
-    canvases, final = encode_animation(
-        lambda: replay(strokes, brush, (height, width), fitted.background, fitted.color_space)
-    )
-    members = (
-        to_json(info).encode(),
-        _npy(strokes),
-        _npy(labels),
-        canvases,
-        encode_png(target),
-        encode_png(final),
-        encode_png(maps.regions),
-        encode_png(_bytes(maps.normals * 0.5 + 0.5)),
-        encode_png(_bytes(maps.attention)),
-    )
-    # The rare sample over budget is worth slow packing. Larger settings have no budget, and stay fast.
-    default = (brush.name, fitted.color_space) == ("tip", "srgb") and max(height, width) <= 512
-    if default and len(strokes) <= 400 and sum(map(len, members)) > DEFAULT_BUDGET:
-        members = (*members[:3], *map(repack, members[3:]))
     return Record(
-        key=key,
-        source=source,
+        **{name: info[name] for name in ("key", "source", "variant", "width", "height", "num_strokes")},
         status="ok",
-        variant=variant,
         metadata=metadata,
         metrics=metrics,
-        width=width,
-        height=height,
-        num_strokes=len(strokes),
-        label_counts=np.bincount(labels, minlength=NUM_LABELS).tolist(),
-        members=dict(zip(MEMBERS, members, strict=True)),
+        label_counts=label_counts,
+        members={"json": to_json({**info, **rest}).encode(), **members},
     )
 
 
-def _npy(array: np.ndarray) -> bytes:
+def npy(array: np.ndarray) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()

@@ -7,15 +7,13 @@ given, and stores of each only the pixels between the first and last change in e
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from isal import isal_zlib
 
 from .filters import changed_patch, filter_rows
 
-if TYPE_CHECKING:
-    from ..renderer import Frame
+Frames = Iterator[tuple[np.ndarray, tuple[int, int, int, int]]]  # each an image, and the box of its changes
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 FRAMES_PER_SECOND = 30
@@ -34,7 +32,7 @@ def encode_png(image: np.ndarray) -> bytes:
     return b"".join([_header(image), _chunk(b"IDAT", pixels), _chunk(b"IEND")])
 
 
-def encode_animation(play: Callable[[], Iterator["Frame"]]) -> tuple[bytes, np.ndarray]:
+def encode_animation(play: Callable[[], Frames]) -> tuple[bytes, np.ndarray]:
     """An APNG of the frames that `play` gives, and the last frame's image."""
     # In the rare picture that holds the clear colour itself, whole boxes are stored instead.
     encoded = _animate(play(), _OVER) or _animate(play(), _REPLACE)
@@ -56,8 +54,8 @@ def repack(file: bytes) -> bytes:
     return b"".join(parts)
 
 
-def _animate(frames: Iterator["Frame"], blend: int) -> tuple[bytes, np.ndarray] | None:
-    image = next(frames).image
+def _animate(frames: Frames, blend: int) -> tuple[bytes, np.ndarray] | None:
+    image, _ = next(frames)
     if blend == _OVER and CLEAR[1] in image and (image == CLEAR).all(axis=2).any():
         return None
     before = image.reshape(len(image), -1).copy()

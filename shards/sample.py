@@ -5,13 +5,18 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image, ImageSequence
 
+from ..errors import UsageError
 from .record import DamagedError, shard_name
 from .store import Store
+
+if TYPE_CHECKING:
+    from ..sketch_paint.easel import Easel
+    from ..sketch_paint.strokes import Artwork
 
 
 class Sample:
@@ -30,8 +35,15 @@ class Sample:
         """The names that `read` takes: what follows "KEY." in the tar."""
         return list(self._places)
 
+    @property
+    def is_vector(self) -> bool:
+        """Whether it is from `impasto sketch-paint`, with an `artwork` in place of strokes and guides."""
+        return "paths.npy" in self._places
+
     def read(self, member: str) -> bytes:
         """A member's bytes, by one ranged read of the tar."""
+        if member not in self._places and self.is_vector:
+            raise UsageError(f"{self.key} is a sketch-paint sample, and has no {member}")
         place, tar = self._places[member], f"{shard_name(self.shard)}.tar"
         try:
             data = self._store.read(tar, place["offset"], place["size"])
@@ -90,18 +102,46 @@ class Sample:
         """float32 [h,w], from 0 to 1."""
         return np.array(self._image("attention.png"), np.float32) / 255
 
+    @cached_property
+    def sketch(self) -> np.ndarray:
+        """uint8 [H,W,3], a sketch-paint sample's canvas before any colour."""
+        return np.array(self._image("sketch.png"))
+
+    @cached_property
+    def artwork(self) -> "Artwork":
+        """A sketch-paint sample's vector strokes, in drawing order."""
+        from ..sketch_paint.strokes import Artwork, Strokes
+
+        strokes = Strokes(self._array("paths.npy"), self._array("segments.npy"))
+        return Artwork(
+            strokes=strokes, **{name: self.info[name] for name in ("width", "height", "background")}
+        )
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """For each stored canvas, the number of strokes on it."""
+        return self._array("steps.npy") if self.is_vector else np.arange(self.info["num_strokes"] + 1)
+
     def canvas(self, step: int) -> np.ndarray:
-        """uint8 [H,W,3], the stored canvas after `step` strokes. Rising steps decode each frame once."""
+        """uint8 [H,W,3], the canvas after `step` strokes. Rising steps decode each frame once."""
         if not 0 <= step <= self.info["num_strokes"]:
             raise IndexError(f"{self.key} has steps 0 to {self.info['num_strokes']}, not {step}")
-        if self._frames is None or step < self._frames.tell():
+        if self.steps[frame := int(np.searchsorted(self.steps, step))] != step:
+            return self._easel.image_after(step).copy()
+        if self._frames is None or frame < self._frames.tell():
             self._frames = self._image("canvases")
-        self._frames.seek(step)
+        self._frames.seek(frame)
         return np.array(self._frames)
 
     def canvases(self) -> Iterator[np.ndarray]:
         """Every stored canvas in turn, from the blank one."""
         return (np.array(frame) for frame in ImageSequence.Iterator(self._image("canvases")))
+
+    @cached_property
+    def _easel(self) -> "Easel":
+        from ..sketch_paint.easel import Easel
+
+        return Easel(self.artwork)
 
     def _array(self, member: str) -> np.ndarray:
         return np.load(io.BytesIO(self.read(member)), allow_pickle=False)

@@ -2,18 +2,22 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .dataset import Dataset
 from .description import TIP
-from .encoding import MEMBERS
 from .index import finished_shards, read_rows, read_shard_info
+from .kinds import MEMBERS, SKETCH_PAINT, STROKES
 from .record import DamagedError, ShardInfo, shard_name
 from .sample import Sample
 from .store import Store
+
+if TYPE_CHECKING:
+    from .png import Frames
 
 REPLAY_PSNR = 52  # dB; another processor may round a few pixels the other way
 
@@ -57,7 +61,7 @@ def verify(
     sound = [k for k, n in zip(rows["key"], rows["shard"], strict=True) if k in dataset and n not in broken]
     chosen = [sound[int(i)] for i in np.linspace(0, len(sound) - 1, min(replay, len(sound)))]
     try:
-        _ = dataset.brush
+        _ = dataset.tip_png and dataset.brush
     except DamagedError as error:
         damage.append(Damage(shard=None, file=TIP, problem=str(error)))
         chosen = []
@@ -84,7 +88,7 @@ def check_shard(store: Store, number: int, deep: bool = False) -> list[Damage]:
     problems: list[tuple[str | None, str]] = [
         (sample.key, f"{tar} is wrong: {sample.key} lacks {', '.join(missing)}")
         for sample in samples
-        if (missing := [name for name in MEMBERS if name not in sample.members])
+        if (missing := _lacking(sample))
     ]
     if not store.exists(tar):
         problems.append((None, f"{tar} is missing"))
@@ -94,6 +98,12 @@ def check_shard(store: Store, number: int, deep: bool = False) -> list[Damage]:
         named = [(sample.key, problem) for sample in samples if (problem := _read_problem(sample))]
         problems += named or [(None, f"{tar} is damaged between its members")]
     return [Damage(shard=number, file=tar, key=key, problem=problem) for key, problem in problems]
+
+
+def _lacking(sample: Sample) -> list[str]:
+    return [
+        name for name in MEMBERS[SKETCH_PAINT if sample.is_vector else STROKES] if name not in sample.members
+    ]
 
 
 def _digest_matches(store: Store, info: ShardInfo) -> bool:
@@ -114,8 +124,11 @@ def _read_problem(sample: Sample) -> str | None:
 
 
 def _replay_problem(dataset: Dataset, sample: Sample) -> str | None:
-    from ..renderer import Frame, replay
-    from .png import encode_animation
+    return _artwork_problem(sample) if sample.is_vector else _strokes_problem(dataset, sample)
+
+
+def _strokes_problem(dataset: Dataset, sample: Sample) -> str | None:
+    from ..renderer import replay
 
     info, strokes = sample.info, sample.strokes
     count, size = info["num_strokes"], (info["height"], info["width"])
@@ -125,21 +138,41 @@ def _replay_problem(dataset: Dataset, sample: Sample) -> str | None:
         return "has strokes outside 0 to 1"
     if sample.target.shape != (*size, 3) or sample.regions.shape != size:
         return "has a target or regions of another size than its canvas"
+    return _canvases_problem(
+        sample, lambda: replay(strokes, dataset.brush, size, info["background"], info["color_space"])
+    )
 
-    def play() -> Iterator[Frame]:
-        return replay(strokes, dataset.brush, size, info["background"], info["color_space"])
+
+def _artwork_problem(sample: Sample) -> str | None:
+    from ..sketch_paint.easel import Easel
+
+    artwork, steps, count = sample.artwork, sample.steps.tolist(), sample.info["num_strokes"]
+    if not artwork.strokes.is_sound() or len(artwork) != count:
+        return f"does not have {count} sound strokes"
+    if steps[:1] + steps[-1:] != [0, count] or steps != sorted(set(steps)):
+        return f"has steps that do not rise from 0 to {count}"
+    if sample.target.shape != (artwork.height, artwork.width, 3):
+        return "has a target of another size than its canvas"
+    easel = Easel(artwork)
+    if not _alike(sample.sketch, easel.image_after(artwork.sketch_count)):
+        return "has a sketch.png that its strokes do not draw"
+    return _canvases_problem(sample, lambda: easel.frames(steps))
+
+
+def _canvases_problem(sample: Sample, play: Callable[[], "Frames"]) -> str | None:
+    from .png import encode_animation
 
     # Encoding anew is far quicker than decoding, which copies the whole canvas at every frame.
     encoded, last = encode_animation(play)
     if encoded != sample.read("canvases"):
         stored = sample.canvases()
-        for step, frame in enumerate(play()):
+        for frame, (image, _) in enumerate(play()):
             if (last := next(stored, None)) is None:
-                return f"has {step} canvases, not {count + 1}"
-            if not _alike(last, frame.image):
-                return f"has a canvas {step} that its strokes do not paint"
+                return f"has {frame} canvases, not {len(sample.steps)}"
+            if not _alike(last, image):
+                return f"has a canvas {frame} that its strokes do not paint"
         if next(stored, None) is not None:
-            return f"has more than {count + 1} canvases"
+            return f"has more than {len(sample.steps)} canvases"
     if last is None or not np.array_equal(last, sample.final):
         return "has a final.png that is not its last canvas"
     return None
