@@ -21,7 +21,6 @@ from PIL import Image
 from impasto.normals import decode_normals, local_variance
 from impasto.renderer import BRUSH_NAMES, Brush, render
 from impasto.sbr_optimizer import Subject, fit, measure
-from impasto.sbr_optimizer.adam import Adam
 from impasto.sbr_optimizer.batch import Batch
 from impasto.sbr_optimizer.level import pyramid
 from impasto.sbr_optimizer.refined import RATES
@@ -71,7 +70,7 @@ def measure_brush(subjects: list[Subject], brush: Brush, device: torch.device) -
     strokes = batch.tensor(np.stack([each.strokes for each in fits]))
     order = torch.arange(COUNT, device=device).repeat(len(subjects), 1)
     objective = pyramid(batch, torch.ones(len(subjects), 3, device=device), [0])[0].objective
-    adam, leaf = Adam(batch, RATES[brush.name]), strokes.clone().requires_grad_()
+    adam, leaf = batch.adam(RATES[brush.name]), strokes.clone().requires_grad_()
     adam.aim(strokes, torch.ones_like(strokes[..., :1]))
 
     def both_ways() -> None:

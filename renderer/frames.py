@@ -39,7 +39,7 @@ class Easel:
     ) -> None:
         strokes = np.array(strokes, np.float32, order="C")
         check_call(strokes.shape, size, (2,))
-        self._brush, self._bytes = Brush.of(brush), _byte_table(color_space)
+        self._brush, self._bytes = Brush.of(brush), byte_table(color_space)
         order = np.arange(len(strokes))
         self._placed = place_all(self._brush.kind, strokes, order, float(max(size)), self._brush.reach)
         self._canvas = np.empty((padded(size[1]) // WIDTH, size[0], 3, WIDTH), np.float32)
@@ -50,7 +50,7 @@ class Easel:
     def image_after(self, count: int) -> np.ndarray:
         """Paints on up to stroke `count`. Returns the easel's one uint8 [H,W,3] buffer."""
         self._advance(count, develop=False)
-        _develop_all(self._canvas, self._bytes, self._image)
+        develop_all(self._canvas, self._bytes, self._image)
         return self._image
 
     def frames(self) -> Iterator[Frame]:
@@ -65,7 +65,7 @@ class Easel:
             raise ValueError(f"cannot go from {self.painted} to {count} of {len(self._placed)} strokes")
         placed, self.painted = self._placed[self.painted : count], count
         brush = self._brush
-        return _stamp(brush.kind, brush.corners, placed, self._canvas, self._bytes, self._image, develop)
+        return stamp(brush.kind, brush.corners, placed, self._canvas, self._bytes, self._image, develop)
 
 
 def render_image(
@@ -91,7 +91,7 @@ def replay(
 
 
 @cache
-def _byte_table(color_space: str) -> np.ndarray:
+def byte_table(color_space: str) -> np.ndarray:
     if color_space not in COLOR_SPACES:
         raise UsageError(f"unknown colour space {color_space!r}: choose from {', '.join(COLOR_SPACES)}")
     values = (torch.arange(STEPS + 1, dtype=torch.float64) + 0.5) / STEPS
@@ -117,13 +117,13 @@ def _develop(
 
 
 @compiled
-def _develop_all(canvas: np.ndarray, table: np.ndarray, image: np.ndarray) -> None:
+def develop_all(canvas: np.ndarray, table: np.ndarray, image: np.ndarray) -> None:
     for strip in range(len(canvas)):
         _develop(canvas, strip, (0, len(image)), table, image)
 
 
 @compiled
-def _stamp(
+def stamp(
     kind: int,
     tip: np.ndarray,
     placed: np.ndarray,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .batch import Batch
+from ..renderer import Brush
 
 SMALLEST = 0.6  # pixels: the least σ, and half the least r, so that no stroke vanishes
 TYPICAL = 0.025  # a stroke's size, in units of S
@@ -27,28 +27,29 @@ class Rates:
 class Adam:
     """Call `aim` with the strokes, then `step` for as long as their sizes stay about the same."""
 
-    def __init__(self, batch: Batch, rates: Rates) -> None:
+    def __init__(self, brush: Brush, rates: Rates, extent: Tensor, slots: int, unit: float) -> None:
+        """`extent` [B,1,2] is the largest x and y on each canvas, and `unit` is S in pixels."""
         # A stroke's step lengths are √stroke @ _scaled + _fixed.
         scaled = torch.zeros(8, 8)
         fixed = torch.tensor([0, 0, rates.pressure, 0, rates.turns] + [rates.colour] * 3)
-        smallest = SMALLEST / batch.unit
-        if batch.brush.name == "gaussian":
+        smallest = SMALLEST / unit
+        if brush.name == "gaussian":
             scaled[2:4, :2], scaled[2, 2], fixed[2] = rates.position / 2, rates.size, 0
             low = [smallest, smallest]
         else:
             scaled[3, :2] = rates.position
             low = [LIGHTEST, 2 * smallest]
-        self._size_columns = slice(2 if batch.brush.name == "gaussian" else 3, 4)
+        self._size_columns = slice(2 if brush.name == "gaussian" else 3, 4)
         scaled[3, 3] = rates.size
-        self._scaled, self._fixed = (scaled * TYPICAL**0.5).to(batch.device), fixed.to(batch.device)
-        self._low = batch.tensor([0, 0, *low, -1e3, 0, 0, 0])  # θ is free to wrap
-        high = batch.tensor([1, 1, 1e3, 1, 1, 1]).expand(len(batch.extent), 1, 6)
-        self._high = torch.cat([batch.extent, high], -1)
+        self._scaled, self._fixed = (scaled * TYPICAL**0.5).to(extent.device), fixed.to(extent.device)
+        self._low = extent.new_tensor([0, 0, *low, -1e3, 0, 0, 0])  # θ is free to wrap
+        high = extent.new_tensor([1, 1, 1e3, 1, 1, 1]).expand(len(extent), 1, 6)
+        self._high = torch.cat([extent, high], -1)
 
         # Running means of the gradient, of its square, and of 1 at each rate, which removes their bias.
-        self._means = torch.zeros(4, len(batch.extent), batch.slots, 8, device=batch.device)
+        self._means = torch.zeros(4, len(extent), slots, 8, device=extent.device)
         self._latest = torch.ones_like(self._means)
-        self._weights = 1 - batch.tensor(rates.betas * 2)[:, None, None, None]
+        self._weights = 1 - extent.new_tensor(rates.betas * 2)[:, None, None, None]
         self._views = self._latest[0], self._latest[1], *self._means
         self._lengths = self._floor = self._ceiling = self._means[0]
 
@@ -59,6 +60,10 @@ class Adam:
         """Sets the step lengths. Slots where `used` [B,N,1] is false stay empty."""
         self._lengths = (strokes.abs().sqrt_() @ self._scaled).add_(self._fixed)
         self._floor, self._ceiling = self._low * used, self._high * used
+
+    def confine(self, floor: Tensor, ceiling: Tensor) -> None:
+        """Until the next `aim`, keeps the strokes within these [B,N,8] bounds instead of the usual ones."""
+        self._floor, self._ceiling = floor, ceiling
 
     def hold_sizes(self, strokes: Tensor, ratio: Tensor, slack: float) -> None:
         """Until the next `aim`, keeps each size within a factor `slack` of `ratio` [B,N] times what it is."""

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..renderer import Brush
+from .adam import Adam, Rates
 from .subject import Subject
 
 
@@ -67,6 +68,9 @@ class Batch:
 
     def tensor(self, values: object, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.tensor(values, dtype=dtype, device=self.device)
+
+    def adam(self, rates: Rates) -> Adam:
+        return Adam(self.brush, rates, self.extent, self.slots, self.unit)
 
     def random(self, *shape: int) -> Tensor:
         """[B,*shape] uniform numbers. A subject's come from its seed alone, on any device."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..renderer.strokes import canonical, stroke_sizes
-from .adam import Adam, Rates
+from .adam import Rates
 from .batch import Batch
 from .candidates import Candidates, shortlist
 from .level import Level
@@ -31,7 +31,7 @@ DOUBT = 0.5  # e-foldings of noise on a stroke's worth, so that the same few are
 
 class Draft:
     def __init__(self, batch: Batch, rates: Rates, passes: bool) -> None:
-        self._batch, self._adam, self._ordering = batch, Adam(batch, rates), Ordering(batch, passes)
+        self._batch, self._adam, self._ordering = batch, batch.adam(rates), Ordering(batch, passes)
         self._strokes = torch.zeros(len(batch.counts), batch.slots, 8, device=batch.device)
         self._sizes = torch.zeros_like(self._strokes[..., 0])  # [B,N] what the order goes by
         self._labels = torch.zeros_like(self._sizes, dtype=torch.uint8)

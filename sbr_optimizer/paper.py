@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..renderer.color import to_linear
 from ..renderer.objective import Objective
-from .adam import Adam, Rates
+from .adam import Rates
 from .batch import Batch
 from .sampling import cell_positions, draw, make_strokes, ranks, size_per_radius
 from .subject import LABEL_COUNT
@@ -64,7 +64,7 @@ def fit_paper(batch: Batch, background: Tensor) -> tuple[Tensor, Tensor]:
     used, order = (slots < batch.counts)[..., None], slots.repeat(len(strokes), 1)
     summed = batch.brush.name == "gaussian"
     objective = Objective(to_linear(batch.target), batch.inside, background, batch.brush, batch.unit, summed)
-    adam = Adam(batch, RATES)
+    adam = batch.adam(RATES)
     best = strokes = adam.bounded(strokes) * used
     adam.aim(strokes, used)
     lowest = torch.full((len(strokes), 1, 1), torch.inf, device=batch.device)
