@@ -12,10 +12,10 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from ..attention import Dino, HubTransformer, TimmTransformer, Transformer
 from ..errors import UsageError
+from ..hub import Source
 from ..normals.depth import DepthNormals
 from ..normals.dsine import Dsine
 from ..segmentation.bisenet import PaperParser
-from .guide_hub import Source
 from .guide_settings import DINO
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
-from .guide_hub import Source, digest, hub_file, hub_folder
+from ..hub import Source, digest, hub_file, hub_folder
 from .guide_settings import DINO, GuideSettings
 
 

@@ -44,8 +44,8 @@ class SketchMethod:
             "tracer": {"name": "vtracer", "revision": version("vtracer"), "license": "MIT"}
         }
         if self._own.sketch_weights:
+            from ..hub import Source
             from ..sketch_paint.network import LineNetwork
-            from .guide_hub import Source
 
             LineNetwork(self._own.sketch_weights)  # a wrong file stops the job before it starts
             models["sketch"] = Source(Path(self._own.sketch_weights), "Chan et al. 2022").describe()

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from impasto.errors import UsageError
+from impasto.hub import Source
 from impasto.normals.dsine import Dsine
 from impasto.pipeline import guide_sources
-from impasto.pipeline.guide_hub import Source
 from impasto.pipeline.guide_networks import load_bisenet, read_checkpoint
 from impasto.pipeline.guide_settings import GuideSettings
 from impasto.pipeline.guides import GuideModels, prepare_models

@@ -8,8 +8,8 @@ from safetensors.torch import load_file, save_file
 from torchvision.transforms.functional import normalize, to_tensor
 
 from impasto.errors import UsageError
+from impasto.hub import hub_folder
 from impasto.normals.depth import DepthNormals
-from impasto.pipeline.guide_hub import hub_folder
 from impasto.pipeline.guide_networks import load_attention
 from impasto.pipeline.guide_settings import DINO, GuideSettings
 from impasto.pipeline.guide_sources import find_sources

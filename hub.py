@@ -12,7 +12,7 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import logging as hub_logging
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from ..errors import UsageError
+from .errors import UsageError
 
 MODEL_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 
