@@ -39,6 +39,8 @@ def run(args: argparse.Namespace) -> int:
             print("Nothing was held out: figures are on training data", file=sys.stderr)
         return 0
     for name, print_result in (("target", _target), ("stroke", _stroke), ("region", _region)):
+        if settings.only not in (None, name):
+            continue
         if (result := results[name]) is None:
             print(
                 printable(f"{name}: not trained; run `impasto train {name} {args.dataset} -o {args.models}`")

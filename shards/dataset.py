@@ -21,6 +21,8 @@ from .sample import Sample
 from .store import Store
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ..renderer import Brush
     from ..renderer.painting import Painting
     from .stream import Stream
@@ -187,6 +189,16 @@ class Dataset:
             brush=self.brush,
             **{name: sample.info[name] for name in ("width", "height", "background", "color_space")},
         )
+
+    def canvas(self, key: str | int, step: int, size: int | None = None) -> "np.ndarray":
+        """uint8 [H,W,3] after `step` strokes, with `size` as its longer side.
+
+        Painted anew, which gives the stored frame's pixels sooner than decoding up to that frame does.
+        """
+        painting = self.painting(key)
+        if not 0 <= step <= len(painting.strokes):
+            raise IndexError(f"{self[key].key} has steps 0 to {len(painting.strokes)}, not {step}")
+        return painting.easel(size).image_after(step)
 
 
 def open_dataset(

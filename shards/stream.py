@@ -59,8 +59,8 @@ class Stream(DataPipeline, FluidInterface):  # pyright: ignore[reportIncompatibl
 
     def __len__(self) -> int:
         """This rank's examples in an epoch."""
-        if len(self.pipeline) > 1:  # a later stage may filter or batch them
-            raise TypeError("a stream with added stages has no length")
+        if len(self.pipeline) > 1 or self.repetitions != 1:  # a later stage may filter or batch them
+            raise TypeError("a stream that repeats or has added stages has no length")
         return self._share
 
     def set_epoch(self, epoch: int) -> None:
@@ -80,8 +80,20 @@ class Stream(DataPipeline, FluidInterface):  # pyright: ignore[reportIncompatibl
                 yield {name: rows[:size] for name, rows in held.items()}
                 held = {name: rows[size:] for name, rows in held.items()}
 
-    def _examples(self) -> Iterator[dict[str, Any]]:
-        (worker, workers), epoch = _worker(), int(self._epoch)
+    def iterator(self) -> Iterator[Any]:
+        """As webdataset's, but `repeat` and `with_epoch` get a new order each time round."""
+        for lap in range(self.repetitions):
+            source, empty = self._examples(lap), True
+            for stage in self.pipeline[1:]:
+                source = self.invoke(stage, source)
+            for example in source:  # pyright: ignore[reportGeneralTypeIssues]
+                empty = False
+                yield example
+            if empty:
+                return
+
+    def _examples(self, lap: int = 0) -> Iterator[dict[str, Any]]:
+        (worker, workers), epoch = _worker(), int(self._epoch) + (lap << 32)
         first, last = (self._share * index // workers for index in (worker, worker + 1))
         for start in range(first, last, self.buffer):
             visits, order = self._block(epoch, start, min(start + self.buffer, last))

@@ -32,7 +32,7 @@ def evaluate(
     """A result for each of target, stroke and region; None if not trained. Pictures go into `output`."""
     settings = settings or EvaluateSettings()
     device = choose_device(settings.device)
-    names = [name for name in MODELS if model_path(models, name).is_file()]
+    names = [settings.only] if settings.only else [n for n in MODELS if model_path(models, n).is_file()]
     if not names:
         raise UsageError(f"{models} holds no models; run `impasto train target {dataset} -o {models}`")
     everything = open_strokes(dataset, settings.exclude)
@@ -54,6 +54,7 @@ def evaluate(
             "data": "held-out" if held_out else "training",
             "splits": sorted(set(data.column("split"))),
             "portraits": len(data),
+            "keys": data.keys,
             "training": {key: getattr(model.card, key) for key in ("preset", "portraits", "step", "steps")},
             **_measure(model, data, settings),
             "paper": PAPER[name],
@@ -73,6 +74,8 @@ def _portraits(model: Trained, dataset: Dataset, settings: EvaluateSettings) -> 
     seen = {key for key, known in zip(dataset.keys, model.has_seen(dataset), strict=True) if known}
     if settings.split is None:
         choices = [of_split(dataset, "test").keys, of_split(dataset, "validation").keys, dataset.keys]
+    elif settings.split == "all":
+        choices = [dataset.keys]
     elif not (choices := [of_split(dataset, settings.split).keys])[0]:
         splits = ", ".join(sorted(set(dataset.column("split"))))
         raise UsageError(f"{dataset.store.url} has no samples in split {settings.split!r}; it has {splits}")

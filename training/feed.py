@@ -1,6 +1,7 @@
 """From a dataset to a model's examples: the splits, the latents and the task."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -42,10 +43,16 @@ def encoded(
     assert model.card.size is not None
     cache = LatentCache(dataset, model.vae, model.card.size, canvases, root)
     if missing := cache.missing(dataset.keys[rank::ranks]):
-        if rank == 0:
-            print(f"Encoding canvases into {cache.folder}", file=sys.stderr)
-        cache.fill(tqdm(missing, "encoding", unit="portrait", disable=True if rank else None))
+        cache.fill(missing if rank else _reported(missing, cache))
     return cache
+
+
+def _reported(keys: list[str], cache: LatentCache) -> Iterator[str]:
+    """Says what encoding will take before it starts, since every canvas at 512 px takes a CPU days."""
+    count = sum(TargetTask(cache.dataset.only(keys), latents=cache).counts())
+    print(f"Encoding {count:,} canvases at {cache.size} px into {cache.folder}", file=sys.stderr)
+    # The bar's last state gives the time that encoding took. A log gets it once a minute.
+    yield from tqdm(keys, "encoding", unit="portrait", mininterval=0.1 if sys.stderr.isatty() else 60)
 
 
 def task_for(model: Trained, dataset: Dataset, root: str | None, rank: int = 0, ranks: int = 1) -> Task:

@@ -1,5 +1,6 @@
 """The trained models on pictures and paintings, rather than on latents and boxes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -46,6 +47,8 @@ def continue_painting(
             f"the model knows the {model.card.brush} brush in {model.card.color_space}, "
             f"and the painting has the {painting.brush.name} brush in {painting.color_space}"
         )
+    if count < 0 or refresh < 1 or not 0 <= temperature < math.inf:
+        raise UsageError("the count and the temperature must be at least 0, and refresh at least 1")
     generator = torch.Generator().manual_seed(seed)
     for done in range(0, count, refresh):
         latent, strokes = (

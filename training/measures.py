@@ -74,8 +74,8 @@ def measure_target(model: Trained, latents: LatentCache, lpips: Lpips | None) ->
 def measure_stroke(model: Trained, task: Task, seed: int) -> dict[str, Any]:
     """Every stroke but the first, which has no last stroke to repeat."""
     network, generator = model.network, torch.Generator().manual_seed(seed)
-    errors, bins = defaultdict(list), []
-    for key, count in zip(_progress(task.dataset, "stroke"), task.counts(), strict=True):
+    errors, bins, owners = defaultdict(list), [], []
+    for owner, (key, count) in enumerate(zip(_progress(task.dataset, "stroke"), task.counts(), strict=True)):
         for start in range(min(1, count - 1), count, _STROKES_AT_ONCE):
             steps = np.arange(start, min(start + _STROKES_AT_ONCE, count))
             batch = _tensors(task.read(key, steps), model)
@@ -92,6 +92,7 @@ def measure_stroke(model: Trained, task: Task, seed: int) -> dict[str, Any]:
             for name, guess in guesses.items():
                 errors[name].append((guess - batch["next"]).abs().cpu().numpy())
             bins.append(steps * PROGRESS_BINS // count)
+            owners += [owner] * len(steps)
     bins = np.concatenate(bins)
     columns = [
         "x",
@@ -109,6 +110,7 @@ def measure_stroke(model: Trained, task: Task, seed: int) -> dict[str, Any]:
             "by_progress": [
                 error[bins == i].mean().item() if i in bins else None for i in range(PROGRESS_BINS)
             ],
+            "l1_by_portrait": (np.bincount(owners, error.mean(1)) / np.bincount(owners)).tolist(),
         }
 
     return {
@@ -125,6 +127,7 @@ def measure_region(model: Trained, task: Task, seed: int) -> dict[str, Any]:
     """Each sequence counts once, whatever its length. Reconstruction decodes the posterior's mean."""
     network, generator = model.network, torch.Generator().manual_seed(seed)
     errors, real = defaultdict(list), defaultdict(list)  # by label
+    by_portrait = []
     for key, count in zip(_progress(task.dataset, "region"), task.counts(), strict=True):
         batch = _tensors(task.read(key, np.arange(count)), model)
         labels, lengths = batch["label"], batch["length"]
@@ -134,6 +137,7 @@ def measure_region(model: Trained, task: Task, seed: int) -> dict[str, Any]:
             [network.reconstruct(x, labels, lengths), network.mean_sequences[labels, : x.shape[1]]]
         )
         both = (((guesses - x).abs().mean(-1) * present).sum(-1) / lengths).T  # [B,2]
+        by_portrait.append(both.mean(0).tolist())
         for label, length, strokes, pair in zip(
             labels.tolist(), lengths.tolist(), x, both.tolist(), strict=True
         ):
@@ -155,12 +159,14 @@ def measure_region(model: Trained, task: Task, seed: int) -> dict[str, Any]:
             "data_diversity": _pairwise(_stretched(real[label], length)) if length else None,
         }
     l1, baseline = np.concatenate(list(errors.values())).mean(0).tolist()
+    ours, theirs = np.transpose(by_portrait).tolist()
     diversities = [row["diversity"] for row in by_label.values() if row["diversity"] is not None]
     return {
         "l1": l1,
+        "l1_by_portrait": ours,
         "diversity": float(np.mean(diversities)) if diversities else None,
         "by_label": by_label,
-        "baselines": {"mean_sequence": {"l1": baseline}},
+        "baselines": {"mean_sequence": {"l1": baseline, "l1_by_portrait": theirs}},
     }
 
 

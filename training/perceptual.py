@@ -1,22 +1,33 @@
 """LPIPS (Zhang et al. 2018) on VGG-16, with torchvision's weights as timm keeps them on Hugging Face."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors import safe_open
 
-from .hub import pretrained
+from ..hub import hub_file
 
-BACKBONE = ("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f", "model.safetensors")
+BACKBONE = (
+    "timm/vgg16.tv_in1k",
+    "model.safetensors",
+    "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+    "BSD-3-Clause",
+)
 SMALLEST_SIDE = 16  # VGG halves a picture four times
+
+
+def lpips_files() -> list[Path]:
+    """The backbone's weights, downloaded if need be. LPIPS's own few come with its package."""
+    return [hub_file(*BACKBONE).path]
 
 
 class Lpips:
     """Raises UsageError if the weights cannot be had."""
 
     def __init__(self, device: torch.device | str = "cpu") -> None:
-        weights = pretrained(*BACKBONE)
+        [weights] = lpips_files()
         import lpips
 
         with warnings.catch_warnings(action="ignore"), torch.device("meta"):  # an old torchvision argument

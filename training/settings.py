@@ -45,6 +45,7 @@ class TrainSettings(RunSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(RunSettings):
-    split: str | None = _option(None, "split to evaluate on (default: test, else validation, else all)")
+    split: str | None = _option(None, "a split, or all (default: test, else validation, else all)")
+    only: str | None = _option(None, "evaluate this model alone", choices=MODELS)
     portraits: int = _option(100, "the most portraits to evaluate on", limits=(1, 10**6))
     lpips: bool = _option(True, "measure LPIPS, which downloads VGG-16 (550 MB) once; on by default")

@@ -4,8 +4,10 @@ A step's batch, noise and learning rate depend only on the seed, the step and th
 needs no generator's state, and a resumed run repeats the loss curve of one that was never stopped.
 """
 
+import atexit
 import math
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -55,7 +57,6 @@ def train(model: str, dataset: str | Path, output: str | Path, settings: TrainSe
     card, path = plan(model, data, settings, preset, vae), model_path(folder, model)
 
     with ExitStack() as stack:
-        stack.callback(accelerator.end_training)
         if main:
             stack.enter_context(_locked(path))
         card = resumed(card, folder, data, settings)
@@ -86,7 +87,7 @@ def train(model: str, dataset: str | Path, output: str | Path, settings: TrainSe
         monitor = stack.enter_context(Monitor(folder, trained, data, held_out)) if main else None
         provenance = _provenance(data)
 
-        steps = range(card.step, card.steps)
+        steps, start = range(card.step, card.steps), time.monotonic()
         bar = tqdm(steps, model, card.steps, initial=card.step, unit="step", disable=None if main else True)
         for step in stack.enter_context(bar):
             batch = {name: rows.to(accelerator.device) for name, rows in next(batches).items()}
@@ -118,7 +119,8 @@ def train(model: str, dataset: str | Path, output: str | Path, settings: TrainSe
                     )
                     monitor.review(card.step)
         accelerator.wait_for_everyone()
-        accelerator.print(f"Wrote {path}: {card.step:,} steps on {card.portraits:,} portraits")
+        took = tqdm.format_interval(time.monotonic() - start)
+        accelerator.print(f"Wrote {path}: {card.step:,} steps on {card.portraits:,} portraits, in {took}")
     return card
 
 
@@ -142,7 +144,14 @@ def _accelerator(settings: TrainSettings) -> Accelerator:
         # Ranks wait for each other's encoding, which is uneven after a resume.
         InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=6)),
     ]
-    return Accelerator(cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=handlers)
+    try:
+        accelerator = Accelerator(cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=handlers)
+    except ValueError as error:
+        if "already been initialized" not in str(error):
+            raise
+        raise UsageError("Accelerate keeps a process's first precision and device; start another") from error
+    atexit.register(accelerator.state.destroy_process_group)  # no sooner: a script may train the next model
+    return accelerator
 
 
 def _optimizer(network: torch.nn.Module, card: Card) -> torch.optim.AdamW:

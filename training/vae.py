@@ -1,21 +1,22 @@
 """Stable Diffusion's VAE, between 8-bit pictures and scaled latents."""
 
-import hashlib
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub.errors import HFValidationError
 
 from ..errors import UsageError
-from .hub import pretrained
+from ..hub import digest, hub_file
 
 DEFAULT_VAE = "stabilityai/sd-vae-ft-mse"
 _REVISIONS = {DEFAULT_VAE: "31f26fdeee1355a5c34592e401dd41e45d25a493"}
 _FILES = ("config.json", "diffusion_pytorch_model.safetensors")
 CHANNELS, STRIDE = 4, 8  # of a latent; pixels to one of its cells
-_PIXELS_AT_ONCE = 4 * 512 * 512
+# A CPU is fastest on little at a time, since larger activations leave its caches and fault in new pages.
+_PIXELS_AT_ONCE = {"cpu": 128 * 128, "cuda": 4 * 512 * 512}
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -27,29 +28,32 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def vae_files(name: str = DEFAULT_VAE) -> list[Path]:
+    """The configuration and the weights, downloaded if need be."""
+    if (folder := Path(name).expanduser()).is_dir():
+        if not all((folder / file).is_file() for file in _FILES):
+            raise UsageError(f"{name} is not a VAE: it needs {' and '.join(_FILES)}")
+        return [folder / file for file in _FILES]
+    try:
+        return [hub_file(name, file, _REVISIONS.get(name, "main"), None).path for file in _FILES]
+    except HFValidationError:
+        raise UsageError(f"{name} is neither a folder nor the name of a VAE") from None
+
+
 class Vae:
     """`name` is a folder or a repository in diffusers' layout. The network loads on first use."""
 
     def __init__(self, name: str = DEFAULT_VAE, device: torch.device | str = "cpu") -> None:
         self.device = torch.device(device)
-        folder = Path(name).expanduser()
-        if folder.is_dir():
-            self.name, self._files = str(folder.resolve()), [folder / file for file in _FILES]
-            if not all(file.is_file() for file in self._files):
-                raise UsageError(f"{name} is not a VAE: it needs {' and '.join(_FILES)}")
-        else:
-            self.name, self._files = name, [pretrained(name, _REVISIONS.get(name), file) for file in _FILES]
-        total = hashlib.sha256()
-        for path in self._files:
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: total)
-        self.digest = total.hexdigest()
+        folder, self._files = Path(name).expanduser(), vae_files(name)
+        self.name = str(folder.resolve()) if folder.is_dir() else name
+        self.digest = digest(self._files)
 
     @torch.inference_mode()
     def encode(self, images: np.ndarray) -> np.ndarray:
         """uint8 [B,S,S,3] -> float32 [B,4,S/8,S/8], the posterior's mean."""
         network, latents = self._network, []
-        for part in torch.tensor(images).split(max(1, _PIXELS_AT_ONCE // images.shape[1] ** 2)):
+        for part in torch.tensor(images).split(self._batch(images.shape[1])):
             pixels = (part.to(self.device).permute(0, 3, 1, 2) / 127.5 - 1).to(network.dtype)
             latents.append(network.encode(pixels).latent_dist.mean.float().cpu())
         return (torch.cat(latents) * network.config.scaling_factor).numpy()
@@ -58,10 +62,13 @@ class Vae:
     def decode(self, latents: np.ndarray) -> np.ndarray:
         """float [B,4,s,s] -> uint8 [B,8s,8s,3]."""
         network, images = self._network, []
-        for part in torch.tensor(latents).split(max(1, _PIXELS_AT_ONCE // (STRIDE * latents.shape[-1]) ** 2)):
+        for part in torch.tensor(latents).split(self._batch(STRIDE * latents.shape[-1])):
             pixels = network.decode((part / network.config.scaling_factor).to(self.device, network.dtype))
             images.append(((pixels.sample.float() + 1) * 127.5).round().clamp(0, 255).byte().cpu())
         return torch.cat(images).permute(0, 2, 3, 1).contiguous().numpy()
+
+    def _batch(self, size: int) -> int:
+        return max(1, _PIXELS_AT_ONCE["cpu" if self.device.type == "cpu" else "cuda"] // size**2)
 
     @cached_property
     def _network(self) -> Any:
@@ -76,4 +83,4 @@ class Vae:
         config = network.config
         if (config.latent_channels, 2 ** (len(config.block_out_channels) - 1)) != (CHANNELS, STRIDE):
             raise UsageError(f"{self.name} must give latents of {CHANNELS} channels at 1/{STRIDE} scale")
-        return network.to(self.device).eval()
+        return network.to(self.device, memory_format=torch.channels_last).eval()

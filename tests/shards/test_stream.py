@@ -121,6 +121,12 @@ def test_the_seed_and_epoch_decide_the_order(dataset):
     assert names(stream) != first and sorted(names(stream)) == sorted(first)
 
 
+def test_a_repeated_stream_takes_a_new_order_each_time(dataset):
+    seen = names(dataset.stream("stroke", size=8).repeat(2))
+    assert seen[:135] != seen[135:] and sorted(seen[:135]) == sorted(seen[135:])
+    assert len(list(dataset.stream("stroke", size=8).with_epoch(200))) == 200
+
+
 @pytest.mark.filterwarnings("ignore:This DataLoader will create")
 @pytest.mark.parametrize(("size", "start", "workers"), [(16, 3, 0), (16, 9, 2), (200, 1, 0)])
 def test_batches_resume_anywhere_with_any_workers(dataset, size, start, workers):

@@ -91,10 +91,14 @@ def test_lpips_grows_with_the_difference(data):
 
 
 def test_lpips_is_reported_as_unavailable(models, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(perceptual, "BACKBONE", ("not a/valid/name", None, "model.safetensors"))
+    def refuse(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr(perceptual, "BACKBONE", ("timm/not-cached", *perceptual.BACKBONE[1:]))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     shutil.copy(models / "target.safetensors", tmp_path)
     result = evaluate(tmp_path, data, EvaluateSettings(split="validation"))["target"]
-    assert result["lpips"] is None and "cannot get" in result["lpips_unavailable"] and result["psnr"] > 5
+    assert result["lpips"] is None and "cannot download" in result["lpips_unavailable"] and result["psnr"] > 5
 
 
 def test_the_models_on_paintings(models, data):
