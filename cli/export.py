@@ -36,7 +36,7 @@ def add_parser(subparsers: Any) -> None:
         metavar="STEPS",
         help="a PNG of these stages in a row, then the target (default: 10%%,25%%,50%%,100%%)",
     )
-    add("--seconds", type=float, metavar="S", help="how long a time-lapse paints (default: 6)")
+    add("--seconds", type=float, metavar="S", help="how long a time-lapse or an SVG plays (default: 6)")
     parser.set_defaults(run=run)
 
 

@@ -27,10 +27,10 @@ def run(args: argparse.Namespace) -> int:
     elif status.complete:
         print("Complete")
     elif status.damaged_shards:
-        print(f"{plural(status.damaged_shards, 'shard')} damaged; run its generate command again to repair")
+        print(f"{plural(status.damaged_shards, 'shard')} damaged; run its command again to repair")
     else:
         shards = plural(status.unfinished_shards, "shard")
-        print(f"Stopped with {shards} unfinished; run its generate command again to resume")
+        print(f"Stopped with {shards} unfinished; run its command again to resume")
     done = status.total - status.remaining
     waiting = f", {status.staged:,} of them waiting for their shard" if status.staged else ""
     print(f"{done:,} of {status.total:,} done ({100 * done // max(1, status.total)}%){waiting}")

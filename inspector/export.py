@@ -12,16 +12,18 @@ from PIL import Image
 
 from ..errors import UsageError
 from ..shards import Dataset, Sample, Store
+from ..sketch_paint import json_writer, svg_writer
+from ..sketch_paint.pacing import paced_steps
 from .pages import player_page
 from .svg import to_svg
-from .timelapse import GIF_RATE, MP4_RATE, timelapse_steps, to_gif, to_mp4
+from .timelapse import GIF_RATE, MP4_RATE, to_gif, to_mp4
 
 # Each format, and the options that mean something to it.
 FORMATS = {
     "png": ("step", "size", "strip"),
     "gif": ("step", "size", "seconds"),
     "mp4": ("step", "size", "seconds"),
-    "svg": ("step", "size"),
+    "svg": ("step", "size", "seconds"),
     "html": (),
     "json": ("step",),
 }
@@ -38,7 +40,7 @@ class ExportOptions:
     step: str | None = None  # stop after this many strokes, or this share, such as "25%"
     size: int | None = None  # the longer side in pixels
     strip: Sequence[str] | None = None  # steps to show side by side, before the target
-    seconds: float | None = None  # of a time-lapse
+    seconds: float | None = None  # of a time-lapse, or of an SVG that plays itself
 
     def check(self, format: str) -> None:
         if format not in FORMATS:
@@ -84,10 +86,9 @@ def encode(dataset: Dataset, sample: Sample, format: str, options: ExportOptions
     if format == "html":
         return player_page(dataset, sample).encode()
     if format in ("svg", "json"):
-        painting = dataset.painting(sample.key).until(last)
-        return (to_svg(painting, options.size) if format == "svg" else painting.to_json()).encode()
+        return _vectors(dataset, sample, format, last, options).encode()
 
-    def canvases(steps: Sequence[int], held: bool = True) -> Iterator[np.ndarray]:
+    def canvases(steps: Sequence[float], held: bool = True) -> Iterator[np.ndarray]:
         side = options.size or max(sample.info["width"], sample.info["height"])
         if held and len(steps) * side**2 > _MAX_HELD_PIXELS:
             raise UsageError(
@@ -100,9 +101,24 @@ def encode(dataset: Dataset, sample: Sample, format: str, options: ExportOptions
             return _png(Image.fromarray(next(canvases([last]))))
         return _png(_strip(list(canvases(sorted(parse_step(step, count) for step in options.strip))), sample))
     seconds = options.seconds or DEFAULT_SECONDS
-    if format == "gif":
-        return to_gif(list(canvases(timelapse_steps(last, seconds, GIF_RATE, repeat=False))), seconds)
-    return to_mp4(canvases(timelapse_steps(last, seconds, MP4_RATE, repeat=True), held=False))
+    frames = max(2, round(seconds * (GIF_RATE if format == "gif" else MP4_RATE)))
+    if sample.is_vector:
+        steps = paced_steps(sample.artwork, last, frames)
+    else:
+        steps = np.linspace(0, last, frames).round().astype(int).tolist()
+    if format == "gif":  # in which a short painting gets fewer frames
+        return to_gif(list(canvases(sorted(set(steps)))), seconds)
+    return to_mp4(canvases(steps, held=False))
+
+
+def _vectors(dataset: Dataset, sample: Sample, format: str, last: int, options: ExportOptions) -> str:
+    if not sample.is_vector:
+        painting = dataset.painting(sample.key).until(last)
+        return to_svg(painting, options.size, options.seconds) if format == "svg" else painting.to_json()
+    if format == "json":
+        return json_writer.to_json(sample.artwork, last)
+    seconds = options.seconds or (DEFAULT_SECONDS if options.step is None else None)
+    return svg_writer.to_svg(sample.artwork, last, options.size, seconds)
 
 
 def parse_step(text: str, count: int) -> int:
@@ -117,13 +133,18 @@ def parse_step(text: str, count: int) -> int:
     return round(step)
 
 
-def _painter(dataset: Dataset, sample: Sample, size: int | None) -> Callable[[int], np.ndarray]:
+def _painter(dataset: Dataset, sample: Sample, size: int | None) -> Callable[[float], np.ndarray]:
     """The canvas at a step, for rising steps. Stored frames spare loading the renderer."""
     info = sample.info
+    if sample.is_vector:  # whose lines grow between steps
+        from ..sketch_paint.easel import Easel
+
+        vectors = Easel(sample.artwork.resized(size))
+        return lambda step: vectors.image_after(step).copy()
     if size is None and info["num_strokes"] * info["width"] * info["height"] < _MAX_DECODED_PIXELS:
-        return sample.canvas
+        return lambda step: sample.canvas(int(step))
     easel = dataset.painting(sample.key).easel(size)
-    return lambda step: easel.image_after(step).copy()
+    return lambda step: easel.image_after(int(step)).copy()
 
 
 def _strip(stages: list[np.ndarray], sample: Sample) -> Image.Image:

@@ -23,6 +23,8 @@ METRICS = {
     "dead": Metric("Dead", "Share of strokes that leave no trace", "", 3, False, True),
     "off_color": Metric("Off-colour", "A stroke's colour against the target under it", "", 3, False, True),
     "travel": Metric("Travel", "Mean move between strokes, in canvas sides", "", 3, False, True),
+    "sketch_strokes": Metric("Sketch strokes", "Strokes before any colour", "", 0, of_order=True),
+    "clusters": Metric("Clusters", "Of both stages", "", 0, of_order=True),
     "psnr_10": Metric("PSNR at 10%", "After a tenth of the strokes", "dB", 1, of_order=True),
     "psnr_25": Metric("PSNR at 25%", "After a quarter of the strokes", "dB", 1, of_order=True),
     "psnr_50": Metric("PSNR at 50%", "After half of the strokes", "dB", 1, of_order=True),

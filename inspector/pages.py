@@ -10,14 +10,17 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ..segmentation import PALETTE
+from ..segmentation import LABELS, PALETTE
 from ..shards import Dataset, Sample
+from ..shards.kinds import MEMBERS
+from ..sketch_paint.json_writer import stroke_records
+from ..sketch_paint.strokes import STAGE
 from .lookup import source_name
 from .metrics import metric
 
 STATIC = Path(__file__).parent / "static"
-PLAYER_MEMBERS = ("canvases", "target.png", "final.png", "regions.png", "normals.png", "attention.png")
-_PLAYER_MODULES = ("brush", "dom", "frames", "overlays", "painting", "panel", "player", "timeline")
+PLAYER_MEMBERS = {name for names in MEMBERS.values() for name in names if name.endswith(("canvases", ".png"))}
+_PLAYER_MODULES = ("artwork", "brush", "dom", "frames", "overlays", "painting", "panel", "player", "timeline")
 
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -51,17 +54,31 @@ def label_colors(dataset: Dataset) -> list[dict[str, str]]:
 
 
 def describe_sample(dataset: Dataset, sample: Sample, url_of: Callable[[str], str]) -> dict[str, Any]:
-    """What the player needs. `url_of` says where it will find each of `PLAYER_MEMBERS`."""
+    """What the player needs. `url_of` says where it will find its `PLAYER_MEMBERS`."""
     info = sample.info
     return info | {
         "name": source_name(info["source"]),
         "recipe": dataset.description["settings"].get("recipe"),
         "metrics": [{"value": value, **asdict(metric(name))} for name, value in info["metrics"].items()],
-        "strokes": sample.strokes.astype(float).round(6).tolist(),
-        "labels": sample.labels.tolist(),
+        **_strokes(sample),
         "regions": label_colors(dataset),
         "tip": dataset.tip_png and data_url(dataset.tip_png, "image/png"),
-        "urls": {member.removesuffix(".png"): url_of(member) for member in PLAYER_MEMBERS},
+        "urls": {
+            name.removesuffix(".png"): url_of(name) for name in sample.members if name in PLAYER_MEMBERS
+        },
+    }
+
+
+def _strokes(sample: Sample) -> dict[str, Any]:
+    if not sample.is_vector:
+        return {"strokes": sample.strokes.astype(float).round(6).tolist(), "labels": sample.labels.tolist()}
+    strokes = sample.artwork.strokes
+    records = zip(stroke_records(sample.artwork), strokes.lengths.round(1).tolist(), strict=True)
+    return {
+        "strokes": [record | {"length": length} for record, length in records],
+        "labels": strokes.paths[:, STAGE].astype(int).tolist(),
+        "steps": sample.steps.tolist(),
+        "region_names": LABELS,
     }
 
 

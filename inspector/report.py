@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..renderer.strokes import stroke_sizes
-from ..shards import DamagedError, Dataset
+from ..shards import DamagedError, Dataset, Sample
 from ..shards.index import TIMING_PREFIX
 from .catalog import Catalog, Query
 from .metrics import Metric, metric
@@ -96,12 +96,10 @@ def _sizes(dataset: Dataset, problems: list[str]) -> dict[str, Any] | None:
     curves = []
     for index in np.linspace(0, len(dataset) - 1, min(len(dataset), _SIZE_SAMPLES)).astype(int).tolist():
         try:
-            sample = dataset[index]
-            strokes, info = sample.strokes, sample.info
+            sizes = _stroke_sizes(dataset[index])
         except DamagedError as error:
             problems.append(str(error))
             continue
-        sizes = stroke_sizes(strokes, info["brush"]) * max(info["width"], info["height"])
         curves.append(np.interp(_PROGRESS, np.linspace(0, 1, len(sizes)), sizes))
     if not curves:
         return None
@@ -110,6 +108,13 @@ def _sizes(dataset: Dataset, problems: list[str]) -> dict[str, Any] | None:
     low, median, high = ((logs - bottom) / (top - bottom)).tolist()  # from 0 to 1, on a logarithmic axis
     ticks = [2.0**power for power in range(bottom, top + 1)]
     return {"samples": len(curves), "low": low, "median": median, "high": high, "ticks": ticks}
+
+
+def _stroke_sizes(sample: Sample) -> np.ndarray:
+    if sample.is_vector:
+        return sample.artwork.strokes.lengths
+    info = sample.info
+    return stroke_sizes(sample.strokes, info["brush"]) * max(info["width"], info["height"])
 
 
 def _timings(catalog: Catalog) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import errno
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -139,7 +139,7 @@ class Viewer:
             return {"error": f"{error}."}
         return sample | {"dataset": self.names[side]}
 
-    def _sample(self, request: Request, allowed: Sequence[str]) -> tuple[Dataset, Sample, str]:
+    def _sample(self, request: Request, allowed: Collection[str]) -> tuple[Dataset, Sample, str]:
         side, key, name = (request.path_params[part] for part in ("side", "key", "name"))
         if side >= len(self.datasets) or key not in self.datasets[side] or name not in allowed:
             raise HTTPException(404, "There is no such sample or member.")
@@ -147,6 +147,8 @@ class Viewer:
 
     def member(self, request: Request) -> Response:
         _, sample, name = self._sample(request, PLAYER_MEMBERS)
+        if name not in sample.members:
+            raise HTTPException(404, "There is no such sample or member.")
         return Response(sample.read(name), media_type="image/png")
 
     def thumbnail(self, request: Request) -> Response:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..sketch_paint.svg_writer import until
 from .pages import data_url
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ _SQUARE = f'x="-{_UNIT}" y="-{_UNIT}" width="{2 * _UNIT}" height="{2 * _UNIT}"'
 _GAMMA_AND_LIFT = {"round": (1.15, 0.3), "tip": (1.15, 0.6), "gaussian": (1.0, 0.0)}
 
 
-def to_svg(painting: "Painting", size: int | None = None) -> str:
+def to_svg(painting: "Painting", size: int | None = None, seconds: float | None = None) -> str:
+    """With `seconds`, it paints itself in that time."""
     height, width = painting.shape(size)
     canvas, brush = f'width="{width}" height="{height}"', painting.brush.name
     definitions, gamma, developed = [], 1.0, ""
@@ -35,6 +37,11 @@ def to_svg(painting: "Painting", size: int | None = None) -> str:
     if brush == "gaussian":
         definitions += map(_bell, dict.fromkeys(colors))
     shapes = zip(painting.strokes[:, :5].tolist(), colors, strict=True)
+    strokes = [_stroke(brush, shape, color, max(width, height)) for shape, color in shapes]
+    if seconds:
+        times = np.linspace(0, seconds, len(strokes) + 1)[1:].tolist()
+        waits = (until("visibility", "hidden", time) for time in times)
+        strokes = [f"<g>{wait}{stroke}</g>" for wait, stroke in zip(waits, strokes, strict=True)]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {canvas} '
@@ -42,7 +49,7 @@ def to_svg(painting: "Painting", size: int | None = None) -> str:
             *("<defs>", *definitions, "</defs>"),
             f'<rect id="background" {canvas} fill="#{_color(painting.background, gamma)}"/>',
             '<g id="strokes">',
-            *(_stroke(brush, shape, color, max(width, height)) for shape, color in shapes),
+            *strokes,
             "</g>\n</svg>\n",
         ]
     )

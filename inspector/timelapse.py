@@ -14,12 +14,6 @@ MP4_RATE = 30
 HOLD_SECONDS = 2  # on the finished painting
 
 
-def timelapse_steps(last: int, seconds: float, rate: int, repeat: bool) -> list[int]:
-    """The step that each frame shows. Unless `repeat`, a short painting gets fewer frames."""
-    steps = np.linspace(0, last, max(2, round(seconds * rate))).round().astype(int).tolist()
-    return steps if repeat else sorted(set(steps))
-
-
 def to_gif(canvases: list[np.ndarray], seconds: float) -> bytes:
     # One palette and no dithering, so that paint already on the canvas never flickers.
     stages = [canvases[len(canvases) * quarter // 4] for quarter in range(4)] + [canvases[-1]] * 4

@@ -1,7 +1,8 @@
 """Ink as the pen lines that run down its middle.
 
 The ink is thinned to a skeleton, which is walked from its ends. At a junction the pen takes the
-straightest way on, as a hand does where lines cross. Each walk is then fitted with lines and cubics.
+straightest way on, as a hand does where lines cross. Each walk is then moved to the middle of its ink,
+between pixels, and fitted with lines and cubics.
 """
 
 import cv2
@@ -14,17 +15,20 @@ from .strokes import CUBIC, KIND, LINE, OPENS, SEGMENT_COLUMNS, WIDTH, X0, Strok
 _AROUND = np.array([1, 1j, -1, -1j, 1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])  # x + iy, the nearer ones first
 _MEMORY = 5  # pixels over which the pen's heading is taken, behind it and ahead
 _SHARPEST = 0.3  # the cosine of the greatest turn at a junction
+_STRAIGHT = 0.8  # and of that across a line which is already drawn
+_CROSSING = 4  # the longest way across it, in the pen's widths
 _SWELLING = 1.8  # a line ends where the ink has become this many times wider or narrower, and a pixel more
 _TOLERANCE = 0.7  # pixels between a curve and the skeleton
 
 
-def pen_lines(ink: np.ndarray, shortest: float) -> Strokes:
-    """Black lines as wide as the bool [H,W] ink. A thin one under `shortest` pixels is left out."""
-    padded = np.pad(ink, 1).astype(np.uint8)
+def pen_lines(tone: np.ndarray, level: float, shortest: float) -> Strokes:
+    """Black lines over where a float [H,W] tone exceeds `level`, but no thin ones under `shortest` pixels."""
+    excess = np.pad(tone.astype(np.float32), 1) - np.float32(level)
+    padded = (excess > 0).astype(np.uint8)
     skeleton = skeletonize(padded)
     # Distances are between pixels' centres, and a line of even width has its skeleton off its middle.
     widths = np.maximum(2 * cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5) - 0.6, 0)
-    segments, counts, line_widths = _lines(skeleton, widths, float(shortest))
+    segments, counts, line_widths = _lines(skeleton, widths, excess, float(shortest))
     return Strokes.of(segments, counts).having(WIDTH, line_widths)
 
 
@@ -35,7 +39,7 @@ def _at(image: np.ndarray, point: complex) -> float:
 
 @compiled
 def _lines(
-    skeleton: np.ndarray, widths: np.ndarray, shortest: float
+    skeleton: np.ndarray, widths: np.ndarray, excess: np.ndarray, shortest: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ys, xs = np.nonzero(skeleton)
     pixels, free = xs + 1j * ys, skeleton.copy()
@@ -55,7 +59,8 @@ def _lines(
             width = _mean_width(walk, widths)
             if len(walk) < shortest and width < shortest:
                 continue
-            points = _smoothed(np.array(walk)) - (0.5 + 0.5j)
+            points, width = _centred(_smoothed(np.array(walk)), excess, width)
+            points = _smoothed(points) - (0.5 + 0.5j)
             way = points[-1] - points[0]
             count = _fit(points if way.real + way.imag >= 0 else points[::-1].copy(), segments[used:])
             counts.append(count)
@@ -85,14 +90,18 @@ def _extend(walk: list[complex], skeleton: np.ndarray, free: np.ndarray, widths:
                 continue
             ahead = _look_ahead(free, here, onward) - here
             cosine = (ahead / heading).real * abs(heading) / abs(ahead) if heading else 1.0
-            if onward != here + step and (cosine < 0.8 or not heading):
+            if onward != here + step and (cosine < _STRAIGHT or not heading):
                 continue
             options += 1
             if cosine > straightest:
                 best, straightest = onward, cosine
         usual, width = total / len(walk), _at(widths, best)
         swells = max(usual, width) > _SWELLING * min(usual, width) + 1
-        if not options or swells or (options > 1 and straightest < _SHARPEST):
+        if not options:
+            best = _across_crossing(walk, free, widths, usual)
+            if best == here:
+                break
+        elif swells or (options > 1 and straightest < _SHARPEST):
             break
         free[int(best.imag), int(best.real)] = False
         walk.append(best)
@@ -101,6 +110,27 @@ def _extend(walk: list[complex], skeleton: np.ndarray, free: np.ndarray, widths:
         if _at(skeleton, here + step) and heading and (step / heading).real > 0:
             walk.append(here + step)
             break
+
+
+@compiled
+def _across_crossing(walk: list[complex], free: np.ndarray, widths: np.ndarray, width: float) -> complex:
+    """Where the line goes on beyond one that it crosses at a slant, or else its last point."""
+    here, back = walk[-1], 1 + int(width)  # the skeleton bends toward a junction over about one width
+    if len(walk) <= back + 2 * _MEMORY:
+        return here
+    heading = walk[-1 - back] - walk[-1 - back - 2 * _MEMORY]
+    heading /= abs(heading)
+    for distance in range(1, int(back + _CROSSING * width)):
+        point = walk[-1 - back] + distance * heading + (0.5 + 0.5j)
+        point = complex(int(point.real), int(point.imag))
+        if not _at(widths, point):
+            break
+        for step in _AROUND:
+            if _at(free, point + step):
+                ahead = _look_ahead(free, here, point + step) - point - step
+                if (ahead / heading).real > _STRAIGHT * abs(ahead):
+                    return point + step
+    return here
 
 
 @compiled
@@ -120,6 +150,39 @@ def _look_ahead(free: np.ndarray, origin: complex, point: complex) -> complex:
                 furthest = point + step
         point = furthest
     return point
+
+
+@compiled
+def _centred(points: np.ndarray, excess: np.ndarray, width: float) -> tuple[np.ndarray, float]:
+    """The points midway between the ink's two edges, and the width there. A junction has no such edges."""
+    centred, total, count, last = points.copy(), 0.0, 0, len(points) - 1
+    for i in range(len(points)):
+        way = points[min(i + _MEMORY // 2, last)] - points[max(i - _MEMORY // 2, 0)]
+        if way:
+            across = 1j * way / abs(way)
+            left = _to_edge(excess, points[i], across, width / 2 + 1.5)
+            right = _to_edge(excess, points[i], -across, width / 2 + 1.5)
+            if np.isfinite(left + right):
+                centred[i] += across * (left - right) / 2
+                total, count = total + left + right, count + 1
+    return centred, total / count if 2 * count > last else width
+
+
+@compiled
+def _to_edge(excess: np.ndarray, point: complex, way: complex, reach: float) -> float:
+    """How far the ink goes on from a point; NaN if there is none, or it goes past `reach`."""
+    before = 0.0
+    for step in range(int(2 * reach) + 1):
+        here = point + way * step / 2
+        x = min(max(here.real, 0), excess.shape[1] - 1.001)
+        y = min(max(here.imag, 0), excess.shape[0] - 1.001)
+        i, j, s, t = int(x), int(y), x % 1, y % 1
+        value = (1 - t) * ((1 - s) * excess[j, i] + s * excess[j, i + 1])
+        value += t * ((1 - s) * excess[j + 1, i] + s * excess[j + 1, i + 1])
+        if value <= 0:
+            return (step - value / (value - before)) / 2 if step else np.nan
+        before = value
+    return np.nan
 
 
 @compiled

@@ -15,10 +15,9 @@ from .jit import compiled
 _MAX_SIDE = 640  # the scale of the contours; a larger picture is reduced to it
 _ACROSS, _ALONG, _FLOW = 1.0, 2.6, 1.8  # σ of the narrower Gaussian, of the average, and of the flow field
 _CHROMA = 0.6  # the weight of an edge in colour, against one in lightness
-_STRONG_SHARE, _WEAK = (
-    0.045,
-    0.45,
-)  # of the pixels that may start a line; a line goes on down to this of theirs
+_STRONG_SHARE = 0.045  # of the pixels, which may start a line
+_BOLD_SHARE, _BESIDE_BOLD = 0.004, 0.25  # but none under this of the boldest pixels' response
+_WEAK = 0.45  # a line goes on down to this share of their response
 _LEAST, _AMPLE = 0.3, 1.5  # a response in CIELAB units that is never a line, and one that always is
 _SPECK = 16  # pixels
 
@@ -32,7 +31,8 @@ def find_contours(image: np.ndarray) -> np.ndarray:
     lab = cv2.bilateralFilter(lab, 5, 20, 3) * np.float32([100 / 255, _CHROMA, _CHROMA])
     flow = _flow(lab)
     response = _along(_across(lab, flow), flow)
-    strong = float(np.clip(np.quantile(response[::2, ::2], 1 - _STRONG_SHARE), _LEAST, _AMPLE))
+    usual, boldest = np.quantile(response[::2, ::2], [1 - _STRONG_SHARE, 1 - _BOLD_SHARE])
+    strong = float(np.clip(max(usual, _BESIDE_BOLD * boldest), _LEAST, _AMPLE))
     lines = apply_hysteresis_threshold(response, _WEAK * strong, strong)
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(lines.astype(np.uint8))
     lines &= (stats[:, cv2.CC_STAT_AREA] >= _SPECK)[pieces]

@@ -17,6 +17,7 @@ _PAPER_SHARE = 0.87  # of the picture, once its lines are closed over
 _SHADE, _TINT = 22, 10  # how far paper may stray from its usual colour, in CIELAB lightness and chroma
 _VIVID, _VIVID_SHARE = 25, 0.005  # this much of the picture in patches of such a chroma is paint
 _FAINTEST = 9  # grey levels of ink that count
+_LEEWAY = 0.15  # of the contrast at an edge that is drawn
 _PASSES = (0.5, 0.5, 0.3, 0.15)  # each inks what lacks this share of the darkest ink
 
 
@@ -48,13 +49,15 @@ def copy_drawing(image: np.ndarray, paper: Sequence[float]) -> Strokes:
     darkest = float(np.quantile(marks, 0.9)) if len(marks) else 0
     strokes, missing = Strokes.of(np.empty(0), []), wanted
     for share in _PASSES:
-        lines = pen_lines(missing > max(share * darkest, _FAINTEST), shortest=3)
+        lines = pen_lines(missing, max(share * darkest, _FAINTEST), shortest=3)
         # Fainter lines go under the darker ones that are there.
         strokes = Strokes.stack([lines.having(WIDTH, np.maximum(lines.paths[:, WIDTH], 1)), strokes])
         artwork = Artwork(strokes=strokes, width=width, height=height, background=paper)
         strokes, canvas = _match_colors(artwork, image)
-        # Blurred, so that a line which is a fraction of a pixel off is not drawn again.
-        missing = cv2.GaussianBlur(wanted - (blank - _grey(canvas)), (0, 0), 0.7)
+        # With leeway at edges, so that a line which is a fraction of a pixel off is not drawn again.
+        laid = _grey(canvas)
+        edges = cv2.morphologyEx(laid, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        missing = cv2.GaussianBlur(wanted - (blank - laid) - _LEEWAY * edges, (0, 0), 0.7)
     return strokes
 
 

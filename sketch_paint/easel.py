@@ -15,11 +15,10 @@ from ..errors import UsageError
 from .jit import compiled
 from .outlines import flatten
 from .raster import ABOVE, COVER, OPAQUE, PIXEL, STROKE, rasterise
-from .strokes import DEPTH, PAINT, RGB, STAGE, WIDTH, Artwork
+from .strokes import DEPTH, MAX_SIDE, PAINT, RGB, STAGE, WIDTH, Artwork
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
 
-MAX_SIDE = 8192
 _MAX_LAYERS = 24  # fragments a pixel, on average; a traced painting has about two
 
 
@@ -48,7 +47,7 @@ class Easel:
         self.painted = 0.0
 
     def image_after(self, step: float) -> np.ndarray:
-        """The easel's one uint8 [H,W,3] buffer. At step 7.5, the eighth stroke is half drawn if it is a line."""
+        """The easel's one uint8 [H,W,3] buffer. At step 7.5, stroke eight is half drawn if it is a line."""
         self._advance(step)
         return self._image
 

@@ -112,7 +112,7 @@ def _lifted(
 def _sketch(ink: np.ndarray, lines: str, background: Sequence[float]) -> Strokes:
     side = max(ink.shape)
     if lines == "pen":
-        strokes = pen_lines(ink > _INK, _SHORTEST_LINE * side)
+        strokes = pen_lines(ink, _INK, _SHORTEST_LINE * side)
         widths = np.clip(
             strokes.paths[:, WIDTH] / 2, max(0.8, _THINNEST_PEN * side), max(1, _BROADEST_PEN * side)
         )

@@ -70,7 +70,7 @@ def order_strokes(
 
 def _apart(joins: np.ndarray, cut: float) -> np.ndarray:
     """Which leaves begin a cluster. At zero each does, even where strokes start at one point."""
-    return joins > cut if cut else np.ones(len(joins), bool)
+    return (joins > cut) | np.isinf(joins) | (cut == 0)
 
 
 def _toured(points: np.ndarray, joins: np.ndarray, cut: float, first: int) -> np.ndarray:

@@ -6,6 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ..errors import UsageError
+
+MAX_SIDE = 8192  # of a canvas; one this large takes about 3 GB to paint
+
 STAGES = ("sketch", "paint")
 SKETCH, PAINT = 0, 1
 
@@ -119,6 +123,13 @@ class Artwork:
     def sketch_count(self) -> int:
         return int(np.count_nonzero(self.strokes.paths[:, STAGE] == SKETCH))
 
-    def resized(self, width: int, height: int) -> "Artwork":
+    def resized(self, size: int | None) -> "Artwork":
+        """With `size` as its longer side."""
+        if size is None:
+            return self
+        if not 1 <= size <= MAX_SIDE:
+            raise UsageError(f"the size must be from 1 to {MAX_SIDE} pixels, not {size}")
+        scale = size / max(self.width, self.height)
+        width, height = max(1, round(self.width * scale)), max(1, round(self.height * scale))
         strokes = self.strokes.scaled(width / self.width, height / self.height)
         return replace(self, strokes=strokes, width=width, height=height)

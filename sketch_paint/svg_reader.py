@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 import resvg_py
 import svgelements as svg
@@ -35,10 +36,12 @@ from .svg_writer import hex_color
 MAX_BYTES = 200_000_000
 MAX_ELEMENTS = 1_000_000  # with each <use> expanded
 _NAMESPACE = "http://www.w3.org/2000/svg"
-_OWN_REFERENCE = re.compile(r"\s*(#|data:image/(png|jpe?g|gif|webp)[;,])", re.IGNORECASE)
+_OWN_ELEMENT = re.compile(r"\s*#[^/\\]*$")
+_OWN_PICTURE = re.compile(r"\s*data:image/(png|jpe?g|gif|webp)[;,]", re.IGNORECASE)
 _START = re.compile(r"\s*<(\?xml|!--|!DOCTYPE\s+svg|(\w+:)?svg)", re.IGNORECASE)
 _DPI = 96
 _OFF, _OFF_SHARE = 12, 0.002  # strokes are not the picture if this share of it is so many levels off
+_EDGE_LEEWAY = 0.25  # of an edge's contrast
 
 
 def is_svg(header: bytes) -> bool:
@@ -79,7 +82,7 @@ class Document:
     def strokes(
         self, box: Sequence[float], picture: np.ndarray, background: Sequence[float]
     ) -> Strokes | None:
-        """Its own curves, if they give `picture`. They do not where it has gradients, text, clips and so on."""
+        """Its own curves, if they give `picture`. They do not if it has gradients, text or clips."""
         height, width, _ = picture.shape
         try:
             parsed = svg.SVG.parse(io.StringIO(self._framed(box, (width, height))), reify=False, ppi=_DPI)
@@ -109,7 +112,8 @@ def _seal(root: ElementTree.Element) -> None:
     for element in root.iter():
         element.tag = element.tag.removeprefix(f"{{{_NAMESPACE}}}")
         for name in [name for name in element.attrib if name.rpartition("}")[2] == "href"]:
-            if _OWN_REFERENCE.match(reference := element.attrib.pop(name)):
+            reference = element.attrib.pop(name)
+            if _OWN_PICTURE.match(reference) or (element.tag != "image" and _OWN_ELEMENT.match(reference)):
                 element.set("href", reference.strip())
 
 
@@ -139,9 +143,11 @@ def _view_box(root: ElementTree.Element) -> tuple[float, ...]:
 
 
 def _alike(first: np.ndarray, second: np.ndarray) -> bool:
-    """Compared in blocks, within which two renderers' edges even out."""
-    ours, theirs = (np.array(Image.fromarray(image).reduce(4), int) for image in (first, second))
-    return bool(np.mean(np.abs(ours - theirs).max(axis=2) > _OFF) <= _OFF_SHARE)
+    """Compared in blocks, with more leeway at an edge that both have, since renderers differ there."""
+    around = np.ones((3, 3), np.uint8)
+    edges = np.minimum(*(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, around) for image in (first, second)))
+    ours, theirs, leeway = (np.array(Image.fromarray(part).reduce(4), int) for part in (first, second, edges))
+    return bool(np.mean((np.abs(ours - theirs) > _OFF + _EDGE_LEEWAY * leeway).any(axis=2)) <= _OFF_SHARE)
 
 
 def _strokes_of(shape: Any) -> Iterator[tuple[list[float], list[list[float]]]]:

@@ -29,10 +29,10 @@ _BARE = "url(#bare)"
 def to_svg(
     artwork: Artwork,
     step: int | None = None,
-    shape: tuple[int, int] | None = None,
+    size: int | None = None,
     seconds: float | None = None,
 ) -> str:
-    """The canvas after `step` strokes, shown at (height, width). With `seconds`, it draws itself first."""
+    """The canvas after `step` strokes, `size` pixels large. With `seconds`, it draws itself first."""
     strokes, sketched = artwork.strokes, artwork.sketch_count
     step = len(strokes) if step is None else step
     times = None
@@ -49,16 +49,16 @@ def to_svg(
                 _element(index, rows[index], data[index], index < step, span, lengths[index])
             )
     canvas = f'width="{artwork.width}" height="{artwork.height}"'
-    height, width = shape or (artwork.height, artwork.width)
+    shown = artwork.resized(size)
     pattern = waiting = ""
     if layers[1] and (times is not None or step < len(strokes)):
         pattern = f'<defs><pattern id="bare" patternUnits="userSpaceOnUse" {canvas}>'
         pattern += '<use xlink:href="#background"/><use xlink:href="#sketch"/></pattern></defs>'
     if layers[1] and times is not None:
-        waiting = _until("display", "none", times[sketched])
+        waiting = until("display", "none", times[sketched])
     lines = [
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
-        f'width="{width}" height="{height}" viewBox="0 0 {artwork.width} {artwork.height}" '
+        f'width="{shown.width}" height="{shown.height}" viewBox="0 0 {artwork.width} {artwork.height}" '
         'preserveAspectRatio="none">',
         pattern,
         f'<rect id="background" {canvas} fill="{hex_color(*artwork.background)}"/>',
@@ -88,16 +88,16 @@ def _element(
     # Each animation only holds the stroke back, so a viewer that plays none shows the finished picture.
     begin, end = span
     if stage != SKETCH:
-        return f"{text}>{_until(role, _BARE, end)}</path>"
+        return f"{text}>{until(role, _BARE, end)}</path>"
     if not width:
-        return f"{text}>{_until('visibility', 'hidden', end)}</path>"
+        return f"{text}>{until('visibility', 'hidden', end)}</path>"
     gap = f"{length + 1:.1f}"
     pen = f'<animate attributeName="stroke-dasharray" from="0 {gap}" to="{length:.1f} {gap}"'
     pen += f' begin="{begin:.5f}s" dur="{max(end - begin, 1e-5):.5f}s"/>'
-    return f"{text}>{_until('visibility', 'hidden', begin)}{pen}</path>"
+    return f"{text}>{until('visibility', 'hidden', begin)}{pen}</path>"
 
 
-def _until(attribute: str, value: str, time: float) -> str:
+def until(attribute: str, value: str, time: float) -> str:
     return f'<set attributeName="{attribute}" to="{value}" dur="{time:.5f}s"/>' if time >= 1e-5 else ""
 
 

@@ -97,7 +97,8 @@ async function refresh() {
   const before = overview;
   overview = await ask("overview");
   const { datasets } = overview;
-  const summary = ({ name, settings: { brush, recipe } }) => `${datasets.length > 1 ? `${name}: ` : ""}${brush} brush, ${recipe} recipe`;
+  const summary = ({ name, settings: { brush, recipe, order } }) =>
+    `${datasets.length > 1 ? `${name}: ` : ""}${brush ? `${brush} brush, ${recipe} recipe` : `sketch and paint, ${order} order`}`;
   const running = datasets.some(({ complete }) => !complete);
   status.className = running ? "status running" : "status";
   status.textContent = [running && "Job not finished", ...datasets.map(summary)].filter(Boolean).join(" · ");

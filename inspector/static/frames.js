@@ -120,7 +120,7 @@ export class Frames {
     this.step = patches.length - 1;
   }
 
-  /** Leaves frame `step` in this.image, and on this.context's canvas. */
+  /** Leaves frame `step` in this.image, and on this.context's canvas. Gives its PSNR. */
   seek(step) {
     const keyframe = Math.floor(step / this.interval);
     if (step < this.step || keyframe * this.interval > this.step) {
@@ -129,5 +129,6 @@ export class Frames {
     }
     while (this.step < step) paint(this.canvas, this.image.width, this.patches[++this.step], this.clear);
     this.context.putImageData(this.image, 0, 0);
+    return this.psnr[step];
   }
 }

@@ -67,7 +67,7 @@ export class Gallery {
         group("Metrics", metricOptions("", "")),
         datasets.length > 1 && group(`From ${datasets[0].name} to ${datasets[1].name}`, metricOptions(CHANGE, "Δ ")),
         group("Metadata", metadata.map((name) => option(METADATA + name, name))),
-        group("Strokes in a region", regions.map(({ name }) => option(name, spaced(name)))),
+        group("Strokes with a label", regions.map(({ name }) => option(name, spaced(name)))),
       );
     }
     this.#showControls();

@@ -8,6 +8,7 @@ const GLOW = ["#05040c", "#3b1260", "#9c2a63", "#e9622c", "#f8c24a", "#fffbd8"];
 const TIME = ["#3b3f9e", "#2a8fbd", "#3fc79a", "#d9e157", "#fb9b3c", "#f5483f"]; // early to late
 const FULL_ERROR = 64; // of 255
 const HEAT_MAP_SIDE = 384;
+const GOLDEN_ANGLE = 137.5; // between the hues of consecutive clusters
 
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
@@ -59,7 +60,7 @@ async function attention(painting) {
 function error({ frames, target: { width, height, data: wanted } }) {
   const scratch = context2d(width, height);
   return (context) => {
-    const { data } = frames.image;
+    const { data } = frames.context.getImageData(0, 0, width, height);
     const difference = (j) => Math.abs(data[j] - wanted[j]);
     const level = (j) => ((difference(j) + difference(j + 1) + difference(j + 2)) * 85) / FULL_ERROR;
     context.drawImage(picture(width, height, (i) => glow[Math.min(255, level(4 * i) | 0)], scratch), 0, 0);
@@ -89,9 +90,25 @@ function path({ sample, strokes, count }) {
   };
 }
 
+/** A sketch-paint sample's strokes in other colours. */
+function recolored(artwork, colorOf) {
+  const context = context2d(artwork.sample.width, artwork.sample.height);
+  artwork.draw(context, colorOf);
+  return context.canvas;
+}
+
+/** The clusters of the stage that is being drawn. */
+function clusters(artwork) {
+  const { labels } = artwork.sample;
+  const hue = (index) => `hsl(${artwork.strokes[index].cluster * GOLDEN_ANGLE} 70% 52%)`;
+  const stages = [0, 1].map((stage) => still(artwork, recolored(artwork, (index) => labels[index] === stage && hue(index)), 0.85));
+  return (context, step) => stages[labels[Math.max(0, step - 1)]](context);
+}
+
 /** The painting again, with each stroke's place in the order as its colour. */
 function heat(painting) {
   const { sample, strokes, brush, count } = painting;
+  if (!brush) return still(painting, recolored(painting, (index) => unpack(time[Math.floor((255 * index) / count)])), 0.85);
   const cell = Math.max(1, Math.max(sample.width, sample.height) / HEAT_MAP_SIDE);
   const width = Math.round(sample.width / cell) || 1, height = Math.round(sample.height / cell) || 1;
   const when = new Float32Array(width * height), covered = new Float32Array(width * height);
@@ -116,6 +133,12 @@ const regionKey = ({ sample }) =>
 
 export const OVERLAYS = {
   none: { title: "Paint", prepare: () => null, legend: () => "Click a spot to jump to the stroke that painted it" },
+  sketch: {
+    title: "Sketch",
+    prepare: async (painting) => still(painting, await painting.bitmap("sketch"), 0.75),
+    legend: () => "The finished sketch",
+  },
+  clusters: { title: "Clusters", prepare: clusters, legend: () => "A hue for each cluster of this stage" },
   regions: { title: "Regions", prepare: regions, legend: regionKey },
   normals: {
     title: "Normals",

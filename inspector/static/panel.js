@@ -1,29 +1,11 @@
 // The player's side panel: the current stroke's numbers, the metrics and where the portrait came from.
 
-import { asText, fill, h, measured, spaced, swatch } from "impasto/dom.js";
+import { asText, fill, h, measured, swatch } from "impasto/dom.js";
 import { SERIES_COLORS } from "impasto/timeline.js";
 
-const STROKE_FACTS = ["Region", "x", "y", "Pressure", "Radius", "σx", "σy", "Angle, turns", "Colour", "R G B"];
-
-const toSrgb = (value) => (value <= 0.0031308 ? 12.92 * value : 1.055 * value ** (1 / 2.4) - 0.055);
-
-/** A stroke's stored numbers, by name. */
-function strokeFacts(painting, step) {
-  const { brush, strokes, color_space } = painting.sample;
-  const absent = brush === "gaussian" ? ["Pressure", "Radius"] : ["σx", "σy"];
-  const names = STROKE_FACTS.filter((name) => !absent.includes(name));
-  if (!step) return new Map(names.map((name) => [name, "–"]));
-  const stroke = strokes[step - 1], { name, color } = painting.region(step - 1);
-  const shown = color_space === "linear" ? stroke.slice(5).map(toSrgb) : stroke.slice(5);
-  const hex = `#${shown.map((value) => Math.round(255 * value).toString(16).padStart(2, "0")).join("")}`;
-  const values = [
-    [swatch(color), spaced(name)],
-    ...stroke.slice(0, 5).map((value) => value.toFixed(4)),
-    [swatch(hex), hex],
-    stroke.slice(5).map((value) => value.toFixed(2)).join(" "),
-  ];
-  return new Map(names.map((name, index) => [name, values[index]]));
-}
+const STROKE_FACTS = [
+  "Stage", "Cluster", "Region", "Start", "Length", "Pen", "x", "y", "Pressure", "Radius", "σx", "σy", "Angle, turns", "Colour", "R G B",
+];
 
 export class Panel {
   constructor(paintings) {
@@ -36,7 +18,7 @@ export class Panel {
       "aside.panel", {},
       h("section", {}, h("h2", {}, "Stroke"), this.stroke),
       h("section", {}, h("h2", {}, "Metrics"), h(`${table}.metrics`, {}, this.#metrics())),
-      h("section", {}, h("h2", {}, "Portrait"),
+      h("section", {}, h("h2", {}, "Picture"),
         h("table.facts", {}, facts.map(([name, value]) => h("tr", {}, h("th", {}, name), h("td", {}, asText(value)))))),
     );
   }
@@ -54,7 +36,7 @@ export class Panel {
 
   /** `steps` has each painting's own step. */
   show(steps) {
-    const columns = this.paintings.map((painting, series) => strokeFacts(painting, steps[series]));
+    const columns = this.paintings.map((painting, series) => painting.facts(steps[series]));
     const names = STROKE_FACTS.filter((name) => columns.some((column) => column.has(name)));
     const heads = this.paintings.map(({ sample }, series) => h("td", {}, swatch(SERIES_COLORS[series]), sample.dataset));
     fill(

@@ -1,6 +1,7 @@
 // The player: a target and one or two canvases, with a timeline. It needs no server, so an exported
 // HTML file holds the same one.
 
+import { Artwork } from "impasto/artwork.js";
 import { fill, glyph, h, iconButton, isForOthers, swatch, whole } from "impasto/dom.js";
 import { OVERLAYS } from "impasto/overlays.js";
 import { Painting } from "impasto/painting.js";
@@ -8,9 +9,10 @@ import { Panel } from "impasto/panel.js";
 import { SERIES_COLORS, Timeline } from "impasto/timeline.js";
 
 const STROKES_PER_SECOND = 40;
+const LONGEST_PLAY = 20; // seconds at normal speed
 const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 16];
 const LINK_DELAY = 150; // ms of quiet before the link is updated; browsers limit how often it may change
-const HINTS = [["Space", "play"], ["← →", "step"], ["⇧", "by ten"], ["↑ ↓", "region"], ["1–7", "overlay"]];
+const hints = (band, overlays) => [["Space", "play"], ["← →", "step"], ["⇧", "by ten"], ["↑ ↓", band.toLowerCase()], [`1–${overlays}`, "overlay"]];
 
 const brokenPicture = (message) => h("div.picture.broken", { role: "alert" }, h("p.problem", {}, message));
 
@@ -35,8 +37,7 @@ class Pane {
   }
 
   outline(step) {
-    const { brush, strokes } = this.painting;
-    for (const path of this.outlines) path.setAttribute("d", step && brush ? brush.outline(strokes[step - 1]) : "");
+    for (const path of this.outlines) path.setAttribute("d", step ? this.painting.outline(step) : "");
   }
 
   show(step) {
@@ -44,9 +45,9 @@ class Pane {
     this.poster.hidden = step < count; // final.png stands in while the frames load
     if (!frames) return;
     if (this.poster.parentNode) this.poster.replaceWith(Object.assign(frames.context.canvas, { className: "paint" }));
-    frames.seek(step);
+    const psnr = this.painting.seek(step);
     this.outline(step);
-    this.readout.textContent = `${whole(step)} of ${whole(count)} · ${frames.psnr[step].toFixed(1)} dB`;
+    this.readout.textContent = `${whole(step)} of ${whole(count)} · ${psnr.toFixed(1)} dB`;
     this.overlay.hidden = !this.drawOverlay;
     if (!this.drawOverlay) return;
     const scale = (this.picture.clientWidth * devicePixelRatio) / sample.width;
@@ -63,13 +64,14 @@ export class Player {
   /** `samples` are as the server describes them, or {error}; at least one is sound. `onstate` hears of each new state. */
   constructor(samples, { stroke, overlay }, onstate) {
     this.onstate = onstate;
-    this.paintings = samples.filter((sample) => !sample.error).map((sample) => new Painting(sample));
+    this.paintings = samples.filter((sample) => !sample.error).map((sample) => new (sample.steps ? Artwork : Painting)(sample));
+    this.overlays = this.paintings[0].overlays.filter((name) => this.paintings.every(({ overlays }) => overlays.includes(name)));
     // Two paintings advance by the same share, so the longer one sets the steps.
     this.longest = this.paintings.reduce((first, second) => (second.count > first.count ? second : first));
     this.count = this.longest.count;
     this.#build(samples);
     this.seek(/^\d+$/.test(stroke) ? Number(stroke) : this.count);
-    this.overlay = Object.hasOwn(OVERLAYS, overlay) ? overlay : "none";
+    this.overlay = this.overlays.includes(overlay) ? overlay : "none";
     this.#showOverlayChoice();
     addEventListener("keydown", (event) => this.#key(event), this.#closed);
     addEventListener("resize", () => this.#draw(), this.#closed);
@@ -91,7 +93,7 @@ export class Player {
     const sound = this.panes.values();
     const panes = samples.map(({ error }) => (error ? h("figure.pane", {}, brokenPicture(error), h("figcaption")) : sound.next().value.element));
 
-    this.choices = Object.entries(OVERLAYS).map(([name, { title }]) => h("button", { value: name, onclick: () => this.setOverlay(name) }, title));
+    this.choices = this.overlays.map((name) => h("button", { value: name, onclick: () => this.setOverlay(name) }, OVERLAYS[name].title));
     this.legend = h("div.legend");
     this.panel = new Panel(this.paintings);
     this.timeline = new Timeline(this.paintings, (share) => this.jump(Math.round(share * this.count)));
@@ -108,7 +110,7 @@ export class Player {
       iconButton("right", "Next stroke", () => this.jump(this.step + 1)),
       iconButton("end", "Finished painting", () => this.jump(this.count)),
       this.counter, this.speed, h("span.spacer"),
-      h("span.keys", {}, HINTS.map(([key, action]) => [h("kbd", {}, key), action])),
+      h("span.keys", {}, hints(this.longest.band, this.overlays.length).map(([key, action]) => [h("kbd", {}, key), action])),
     );
     this.element = h(
       "main.player", { "aria-busy": "true" },
@@ -168,8 +170,9 @@ export class Player {
     this.pause();
     let position = this.step < this.count ? this.step : 0;
     let before;
+    const rate = Math.max(STROKES_PER_SECOND, this.count / LONGEST_PLAY);
     const advance = (now) => {
-      position += (Math.min(now - (before ?? now), 100) / 1000) * STROKES_PER_SECOND * this.speed.value;
+      position += (Math.min(now - (before ?? now), 100) / 1000) * rate * this.speed.value;
       before = now;
       if (Math.floor(position) !== this.step) this.seek(Math.floor(position));
       if (this.step < this.count) this.playing = requestAnimationFrame(advance);
@@ -212,7 +215,7 @@ export class Player {
     if (isForOthers(event) || (event.key === " " && event.target.matches?.("button:focus-visible, summary"))) return;
     const stride = event.shiftKey ? 10 : 1;
     const ends = this.longest.runs().map((run) => run.end);
-    const overlay = Object.keys(OVERLAYS)[event.key - 1];
+    const overlay = this.overlays[event.key - 1];
     const action = {
       " ": () => this.toggle.click(),
       ArrowLeft: () => this.jump(this.step - stride),

@@ -22,7 +22,7 @@ export class Timeline {
     this.lanes = [
       ...paintings.map((painting) => ({
         kind: "band",
-        title: this.compared ? painting.sample.dataset : "Region",
+        title: this.compared ? painting.sample.dataset : painting.band,
         draw: (...view) => this.#regions(painting, ...view),
       })),
       { kind: "curve", title: "Size", draw: (...view) => this.#sizes(...view) },
@@ -93,9 +93,10 @@ export class Timeline {
     const [low, high] = range(curves.flat());
     curves.forEach((curve, series) => {
       context.beginPath();
-      curve.forEach((psnr, step) => {
+      const { steps, count } = this.paintings[series];
+      curve.forEach((psnr, frame) => {
         const share = (psnr - low) / (high - low || 1);
-        context.lineTo((width * step) / (curve.length - 1), height - MARGIN - share * (height - 2 * MARGIN));
+        context.lineTo((width * steps[frame]) / count, height - MARGIN - share * (height - 2 * MARGIN));
       });
       Object.assign(context, { strokeStyle: SERIES_COLORS[series], fillStyle: `${SERIES_COLORS[series]}1c`, lineWidth: 1.5 });
       context.stroke();

@@ -9,7 +9,7 @@ import numpy as np
 import webdataset
 
 from impasto.shards import open_dataset
-from impasto.shards.encoding import MEMBERS
+from impasto.shards.kinds import MEMBERS, STROKES
 
 from .builder import add_shard, sample
 
@@ -27,7 +27,7 @@ def test_webdataset_decodes_every_sample(folder):
     samples = list(webdataset.WebDataset(tars, shardshuffle=False).decode("rgb8"))
     assert [entry["__key__"] for entry in samples] == dataset.keys
     for entry, stored in zip(samples, dataset, strict=True):
-        assert {name for name in entry if not name.startswith("__")} == set(MEMBERS)
+        assert {name for name in entry if not name.startswith("__")} == set(MEMBERS[STROKES])
         assert np.array_equal(entry["strokes.npy"], stored.strokes)
         assert np.array_equal(entry["final.png"], stored.final)
         assert entry["canvases"] == stored.read("canvases")

@@ -14,7 +14,7 @@ import yaml
 from impasto.renderer import render_reference
 from impasto.renderer.color import to_srgb
 from impasto.shards import Record, Store, finished_shards, open_dataset, read_shard_info, write_shard
-from impasto.shards.encoding import MEMBERS
+from impasto.shards.kinds import MEMBERS, STROKES
 
 from .builder import add_shard, painted, psnr, sample, unpainted
 
@@ -52,7 +52,9 @@ def test_the_rows_point_at_the_members(tmp_path):
     places = [(f"{row['key']}.{m['name']}", m["offset"], m["size"]) for row in rows for m in row["members"]]
     with tarfile.open(tmp_path / "shard-000000.tar") as tar:
         assert [(entry.name, entry.offset_data, entry.size) for entry in tar] == places
-    assert [name for name, _, _ in places] == [f"{key}.{member}" for key in keys for member in MEMBERS]
+    assert [name for name, _, _ in places] == [
+        f"{key}.{member}" for key in keys for member in MEMBERS[STROKES]
+    ]
 
 
 def test_an_interrupted_shard_leaves_nothing(tmp_path):
