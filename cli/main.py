@@ -9,10 +9,38 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import UsageError
-from . import evaluate, export, generate, guides, inspect, report, sketch_paint, status, train, verify
+from . import (
+    analyze,
+    assist,
+    evaluate,
+    export,
+    generate,
+    guides,
+    inspect,
+    report,
+    sketch_paint,
+    status,
+    studio,
+    train,
+    verify,
+)
 from .printing import printable
 
-COMMANDS = (generate, sketch_paint, guides, status, verify, inspect, export, report, train, evaluate)
+COMMANDS = (
+    generate,
+    sketch_paint,
+    guides,
+    status,
+    verify,
+    inspect,
+    export,
+    report,
+    train,
+    evaluate,
+    assist,
+    studio,
+    analyze,
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,1 @@
+"""The desktop studio, on PySide6. `app.run` starts it."""
