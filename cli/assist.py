@@ -1,6 +1,7 @@
 """impasto assist: one of the copilot's four workflows, on a painting file."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,8 @@ def add_parser(subparsers: Any) -> None:
     workflows = parser.add_subparsers(title="workflows", dest="workflow", metavar="WORKFLOW", required=True)
     for name, (summary, settings) in WORKFLOWS.items():
         parser = workflows.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        # So that a lasso that starts left of the canvas is not taken for a flag, as from Python 3.13 on.
+        parser._negative_number_matcher = re.compile(r"-\.?\d")
         add = parser.add_argument
         add("painting", metavar="PAINTING.json")
         add("-o", "--output", required=True, metavar="OUT.json", help="the painting file to write")

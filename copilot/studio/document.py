@@ -54,7 +54,8 @@ class Document(QObject):
         back = self._become(name, tuple(history))
         if gesture is None or gesture is not self._gesture:
             self.undos.append(back)
-        self._gesture, self.redos = gesture, []
+        self._gesture = gesture
+        self.redos.clear()
         self.changed.emit()
 
     def undo(self) -> None:

@@ -41,6 +41,7 @@ class Studio(QMainWindow):
         self.document = document = Document(painting, path)
         self.tools = ToolPanel()
         self.canvas = CanvasView(copilot.canvases, painting, lambda: self.tools.tool(document.painting))
+        document.jumping.connect(self.canvas.lift)  # first, so that the assistant drops its refinement too
         self.assistant = assistant = Assistant(document, copilot, settings)
         self.options, self.intent = CopilotPanel(assistant), PictureView(320)
         self.filing = Filing(self, document)
@@ -54,7 +55,6 @@ class Studio(QMainWindow):
         self.canvas.lassoed.connect(self._set_lasso)
         self.canvas.picked.connect(self.tools.set_colour)
         self.tools.load_tip.clicked.connect(self._load_tip)
-        document.jumping.connect(self.canvas.lift)
         document.changed.connect(self._show_document)
         assistant.intent_changed.connect(self._show_intent)
         assistant.running_changed.connect(self._show_running)
