@@ -40,11 +40,13 @@ def run(args: argparse.Namespace) -> int:
     if output.exists() and os.path.exists(image) and output.samefile(image):
         raise UsageError(f"-o {args.output} would overwrite the image itself")
 
+    from ..pipeline.guides import prepare_models
+
+    prepare_models(settings)  # before the imports, as it explains a missing system library
     from ..pipeline.guide_picture import guide_picture
-    from ..pipeline.guides import GuideModels, prepare_models
+    from ..pipeline.guides import GuideModels
     from ..pipeline.portrait import load_portrait
 
-    prepare_models(settings)
     models = GuideModels(settings)
     try:
         portrait = load_portrait(image, settings, models)

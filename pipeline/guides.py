@@ -14,6 +14,7 @@ from ..errors import UsageError
 from .guide_maps import GuideMaps
 from .guide_settings import DINO, GuideSettings
 from .guide_sources import DSINE_TERMS, find_sources, terms_marker, uses_dsine
+from .system import require_opencv
 
 if TYPE_CHECKING:
     from .guide_models import GuideModels
@@ -23,6 +24,7 @@ __all__ = ["GuideMaps", "GuideModels", "prepare_models"]
 
 def prepare_models(settings: GuideSettings) -> dict[str, dict[str, str | None]]:
     """Describes the models for dataset.json, or raises `UsageError` unless each can be had and runs."""
+    require_opencv()
     show_terms = uses_dsine(settings) and not terms_marker().exists()
     if show_terms:
         print(DSINE_TERMS, file=sys.stderr)
