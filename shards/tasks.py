@@ -13,6 +13,7 @@ from .squares import to_square
 
 Examples = dict[str, np.ndarray]  # a row for each example
 SOURCES = ("renderer", "frames")
+_SAMPLES_REMEMBERED = 4096  # by the region task; 50 kB each
 
 
 class Task(ABC):
@@ -145,13 +146,21 @@ class RegionTask(Task):
         if max_strokes < 1:
             raise UsageError(f"a region must hold at least 1 stroke, not {max_strokes}")
         self.max_strokes, self.example_bytes = max_strokes, 32 * max_strokes
+        self._remembered: dict[str, Examples] = {}  # a sample's few regions cost a decoded map to find
 
     def counts(self) -> list[int]:
         return [sum(map(bool, counts)) for counts in self.dataset.column("label_counts")]
 
     def read(self, key: str, indices: np.ndarray) -> Examples:
+        regions = self._remembered.get(key) or self.regions(key)
+        if len(self._remembered) < _SAMPLES_REMEMBERED:
+            self._remembered[key] = regions
+        return {name: rows[indices] for name, rows in regions.items()}
+
+    def regions(self, key: str) -> Examples:
+        """All of a sample's examples."""
         sample, brush = self.dataset[key], self.dataset.brush.name
-        labels = np.unique(sample.labels)[indices].astype(np.int64)
+        labels = np.unique(sample.labels).astype(np.int64)
         pixels = ndimage.find_objects(sample.regions + 1, labels.max() + 1)
         local = np.zeros((len(labels), self.max_strokes, 8), np.float32)
         lengths, boxes = np.empty(len(labels), np.int64), np.empty((len(labels), 4), np.float32)

@@ -9,6 +9,7 @@ from torch.nn import functional
 from ..shards import Dataset
 
 Batch = dict[str, Tensor]
+_SHORT = 256  # tokens
 
 
 class Network(nn.Module):
@@ -46,10 +47,22 @@ class Block(nn.Module):
             return torch.addcmul(modulation[index], x, 1 + modulation[2 + index]) if modulation else x
 
         q, k, v = self.qkv(norm(0, x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # [B,H,T,d]
-        mask = None if visible is None else visible[:, None, None]
-        attended = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=causal)
+        attended = attention(q, k, v, None if visible is None else visible[:, None, None], causal)
         x = x + self.out(attended.transpose(1, 2).flatten(2))
         return x + self.mlp(norm(1, x))
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None, causal: bool) -> Tensor:
+    """Written out for short sequences on a CPU, where the fused kernel's bfloat16 gradient is very slow."""
+    length = q.shape[-2]
+    if not q.is_cpu or length > _SHORT:
+        return functional.scaled_dot_product_attention(q, k, v, visible, is_causal=causal)
+    scores = (q * q.shape[-1] ** -0.5) @ k.mT
+    if causal:
+        scores = scores + scores.new_full((length, length), -math.inf).triu(1)
+    if visible is not None:
+        scores = scores + torch.where(visible, 0, -math.inf).to(scores.dtype)
+    return scores.softmax(-1) @ v
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

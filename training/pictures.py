@@ -38,7 +38,7 @@ def _stroke_row(model: Trained, dataset: Dataset, key: str, seed: int) -> list[n
 def _region_row(model: Trained, dataset: Dataset, key: str, seed: int) -> list[np.ndarray]:
     """The portrait's boxes filled twice from the prior, and the real painting."""
     painting = dataset.painting(key)
-    regions = RegionTask(dataset).read(key, np.arange(len(np.unique(dataset[key].labels))))
+    regions = RegionTask(dataset).regions(key)
     tiles = []
     for draw in range(2):
         strokes = [

@@ -31,7 +31,7 @@ def plan(model: str, dataset: Dataset, settings: TrainSettings, preset: Preset, 
     from_data = {
         "target": {"size": size},
         "stroke": {"brush": dataset.brush.name},
-        "region": {"labels": len(labels)},
+        "region": {"brush": dataset.brush.name, "labels": len(labels)},
     }
     content = hashlib.sha256()
     for key in dataset.keys:

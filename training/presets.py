@@ -40,10 +40,10 @@ def paper(model: str) -> Preset:
 
 def cpu(model: str) -> Preset:
     """Sized for a hundred or so portraits, which a larger network or a longer run would learn by heart."""
-    transformer = {"width": 64, "depth": 2, "heads": 4, "mlp_ratio": 2}
-    head = {"head_width": 128, "head_depth": 3, "canvas_cells": 4, "canvas_dropout": 0.3}
+    transformer = {"width": 64, "depth": 2, "heads": 2, "mlp_ratio": 2}
+    head = {"head_width": 128, "head_depth": 3, "canvas_cells": 4, "canvas_dropout": 0.3, "draws": 24}
     network, steps, batch_size = {
-        "target": (transformer | {"width": 96, "depth": 4, "shift": 2}, 2000, 16),
+        "target": (transformer | {"width": 96, "depth": 4, "heads": 3, "shift": 2}, 2000, 16),
         "stroke": (transformer | head, 5000, 32),
         "region": (transformer | {"latent": 32}, 1500, 32),
     }[model]

@@ -14,16 +14,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..shards import Dataset
+from ..shards.boxes import size_columns
 from ..shards.tasks import RegionTask
 from .layers import Batch, Block, Network, sinusoids
 
 BETA_START, BETA_END = 1e-4, 1e-3
 ANNEALING = 0.4  # share of training: the paper's 2,000 epochs of 5,000
+SIZE_POWER = 1 / 3  # sizes span two orders of magnitude, and a squared error would overlook the small
 _PLACE_WIDTH = 16
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegionConfig:
+    brush: str
     labels: int
     width: int
     depth: int  # of the encoder, and of the decoder
@@ -49,6 +52,7 @@ def beta(progress: float) -> float:
 
 
 class RegionSampler(Network):
+    powers: Tensor  # inside, a stroke's eight numbers are raised to these
     mean_sequences: Tensor
     typical_lengths: Tensor  # each label's median; 0 if the training data never had the label
 
@@ -75,6 +79,8 @@ class RegionSampler(Network):
         )
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 8), nn.Sigmoid())
 
+        self.register_buffer("powers", torch.ones(8), persistent=False)
+        self.powers[size_columns(config.brush)] = SIZE_POWER
         self.register_buffer("mean_sequences", torch.zeros(config.labels, config.max_strokes, 8))
         self.register_buffer("typical_lengths", torch.zeros(config.labels, dtype=torch.int64))
 
@@ -113,8 +119,10 @@ class RegionSampler(Network):
         strokes = own.new_zeros(len(shared), int(chunks.place.max()) + 1, 8)
         return strokes.index_put(places, self.head(x[chunks.real]).float())
 
+    # Each batch has its own number of chunks, and a CPU compiles bfloat16 products anew for every shape.
+    @torch.autocast("cpu", enabled=False)
     def forward(self, batch: Batch, progress: float) -> dict[str, Tensor]:
-        x, chunks = batch["strokes"], self.chunks(batch["label"], batch["length"])
+        x, chunks = batch["strokes"] ** self.powers, self.chunks(batch["label"], batch["length"])
         posteriors = self.encode(x, chunks)
         shared, own = (mean + (log_var / 2).exp() * torch.randn_like(mean) for mean, log_var in posteriors)
         rebuilt = self.decode(shared, own, chunks)
@@ -130,8 +138,8 @@ class RegionSampler(Network):
     def reconstruct(self, strokes: Tensor, labels: Tensor, lengths: Tensor) -> Tensor:
         """Decodes the posterior's mean: [B,max(lengths),8]."""
         chunks = self.chunks(labels, lengths)
-        shared, own = self.encode(strokes, chunks)
-        return self.decode(shared[0], own[0], chunks)
+        shared, own = self.encode(strokes**self.powers, chunks)
+        return self.decode(shared[0], own[0], chunks) ** (1 / self.powers)
 
     @torch.no_grad()
     def sample(
@@ -142,11 +150,11 @@ class RegionSampler(Network):
         chunks = self.chunks(label * each, (length or int(self.typical_lengths[label])) * each)
         shared = torch.randn(count, self.config.shared_latent, generator=generator)
         own = torch.randn(len(chunks.region), self.config.latent, generator=generator)
-        return self.decode(shared.to(each.device), own.to(each.device), chunks)
+        return self.decode(shared.to(each.device), own.to(each.device), chunks) ** (1 / self.powers)
 
     def observe(self, dataset: Dataset, keys: list[str]) -> None:
         task = RegionTask(dataset, self.config.max_strokes)
-        regions = [task.read(key, np.arange(len(np.unique(dataset[key].labels)))) for key in keys]
+        regions = [task.regions(key) for key in keys]
         labels, lengths, strokes = (
             torch.from_numpy(np.concatenate([rows[name] for rows in regions]))
             for name in ("label", "length", "strokes")

@@ -31,6 +31,7 @@ class StrokeConfig:
     mlp_ratio: int = 4
     history: int = 50
     canvas_dropout: float = 0.0  # with few portraits, the canvas would only say which one this is
+    draws: int = 4  # of a stroke, its noise and a time, for each example of a training batch
     euler_steps: int = 10
 
 
@@ -91,10 +92,13 @@ class StrokePredictor(Network):
         # Every stroke of the window that the canvas does not show yet is a fair thing to predict.
         back = lengths[:, None] - torch.arange(h.shape[1], device=h.device)
         unseen = (back >= 0) & (back <= (batch["step"] - batch["canvas_step"])[:, None])
+        # A fixed number of draws from them keeps every shape the same from step to step.
+        drawn = unseen.flatten().float().multinomial(self.config.draws * len(h), replacement=True)
 
-        a_tar = self._standardise(following[unseen])
+        a_tar = self._standardise(following.flatten(0, 1)[drawn])
         a_src, t = torch.randn_like(a_tar), torch.rand(len(a_tar), device=h.device)
-        v = self.velocity(torch.lerp(a_src, a_tar, t[:, None]), self.context(h[unseen]), t)  # equation 2
+        context = self.context(h.flatten(0, 1)[drawn])
+        v = self.velocity(torch.lerp(a_src, a_tar, t[:, None]), context, t)  # equation 2
         return {"loss": functional.mse_loss(v.float(), a_tar - a_src)}  # equation 3
 
     @torch.no_grad()

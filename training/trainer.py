@@ -134,9 +134,9 @@ def schedule(step: int, steps: int) -> float:
 
 def _accelerator(settings: TrainSettings) -> Accelerator:
     device, precision = choose_device(settings.device), settings.precision
-    if precision == "auto":  # networks that suit a CPU are too small to gain from it
-        native = device == "cuda" and fast_dtype(torch.device(device)) == torch.bfloat16
-        precision = "no" if device == "cpu" else "bf16" if native else "fp16"
+    if precision == "auto":
+        native = fast_dtype(torch.device(device)) == torch.bfloat16
+        precision = "bf16" if native else "no" if device == "cpu" else "fp16"
     if (device, precision) == ("cpu", "fp16"):
         raise UsageError("--precision fp16 needs a GPU; a CPU takes bf16")
     handlers = [
@@ -150,6 +150,8 @@ def _accelerator(settings: TrainSettings) -> Accelerator:
         if "already been initialized" not in str(error):
             raise
         raise UsageError("Accelerate keeps a process's first precision and device; start another") from error
+    except NotImplementedError as error:  # GeForce 40 cards, unless `accelerate launch` has set up NCCL
+        raise UsageError(str(error)) from error
     atexit.register(accelerator.state.destroy_process_group)  # no sooner: a script may train the next model
     return accelerator
 

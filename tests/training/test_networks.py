@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from impasto.shards import open_dataset
+from impasto.training.layers import attention
 from impasto.training.plan import choose_preset, plan
 from impasto.training.region_sampler import RegionConfig, RegionSampler, beta
 from impasto.training.settings import TrainSettings
@@ -28,6 +31,14 @@ def stroke_predictor(brush="tip", scrambled=True):
     for parameter in network.parameters() if scrambled else ():
         parameter.data.normal_(0, 0.2)
     return network.eval()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_written_out_attention_is_pytorch_s(causal):
+    q, k, v = torch.randn(3, 2, 2, 7, 8)
+    visible = None if causal else (torch.arange(7) < torch.tensor([[3], [7]]))[:, None, None]
+    expected = torch.nn.functional.scaled_dot_product_attention(q, k, v, visible, is_causal=causal)
+    torch.testing.assert_close(attention(q, k, v, visible, causal), expected)
 
 
 def test_the_target_loss_is_equation_1_on_a_residual():
@@ -57,7 +68,8 @@ def test_a_context_sees_the_canvas_and_only_earlier_strokes():
 
 def test_strokes_that_the_canvas_shows_are_not_trained_on():
     network, targets = stroke_predictor(), []
-    network.context.register_forward_hook(lambda module, inputs, output: targets.append(len(output)))
+    network.config = replace(network.config, draws=200)
+    network.context.register_forward_pre_hook(lambda _, inputs: targets.append(len(inputs[0].unique(dim=0))))
     batch = {"canvas": torch.randn(1, 4, 4, 4), "history": torch.rand(1, 6, 8), "next": torch.rand(1, 8)}
     for canvas_step in (20, 18, 0):
         numbers = {"length": 6, "step": 20, "canvas_step": canvas_step}
@@ -94,7 +106,7 @@ def test_samples_are_strokes_after_any_history(brush, length):
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=4))
 @settings(derandomize=True, deadline=None, max_examples=15)
 def test_a_region_depends_on_neither_padding_nor_its_batch(lengths):
-    network = RegionSampler(RegionConfig(labels=15, latent=8, **SHAPE))
+    network = RegionSampler(RegionConfig(brush="tip", labels=15, latent=8, **SHAPE))
     strokes, labels = torch.rand(len(lengths), 32, 8), torch.arange(len(lengths))
     together = network.reconstruct(strokes, labels, torch.tensor(lengths))
     for row, length in enumerate(lengths):
