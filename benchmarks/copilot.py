@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib import cbook
 from PIL import Image, ImageOps
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QInputDevice, QPointingDevice, QTabletEvent
 from PySide6.QtWidgets import QApplication
 from scipy import ndimage
@@ -44,7 +44,7 @@ def swing(centre: np.ndarray, angle: float, length: float, count: int) -> np.nda
 
 
 def pen_painting(portrait: np.ndarray, count: int) -> Painting:
-    """Synthetic pen strokes, large to small, that follow the portrait's edges and miss its colours a little."""
+    """Synthetic pen strokes, large to small, along the portrait's edges and in roughly its colours."""
     random, soft, marks = np.random.default_rng(0), ndimage.gaussian_filter(portrait / 255, (4, 4, 0)), []
     down, across = np.gradient(ndimage.gaussian_filter(soft.mean(2), 6))
     for index in range(count):
@@ -101,12 +101,14 @@ class Session:
         for kind, (x, y, pressure, _) in zip([PRESS, *[MOVE] * 48, RELEASE], samples, strict=True):
             at = studio.canvas.mapTo(studio, studio.canvas.to_widget(x, y))
             buttons = (none if kind == MOVE else left, none if kind == RELEASE else left)
-            rest = (pressure, 0, 0, 0, 0, 0, Qt.KeyboardModifier.NoModifier, *buttons)
+            rest = (studio.mapToGlobal(at), pressure, 0, 0, 0, 0, 0, Qt.KeyboardModifier.NoModifier, *buttons)
             due = time.perf_counter() + max(1 / RATE - sum(times[-1:]), 0)
             time.sleep(max(due - time.perf_counter(), 0))  # waking late counts
-            QApplication.sendEvent(studio.windowHandle(), QTabletEvent(kind, self._pen, at, QPointF(), *rest))
+            QApplication.sendEvent(studio.windowHandle(), QTabletEvent(kind, self._pen, at, *rest))
             QApplication.processEvents()
             times.append(time.perf_counter() - due)
+        path = self.document.painting.history[-1].path
+        assert path and np.allclose(path.samples[:, :2], samples[:-1, :2], atol=0.02), "the pen missed"
         return times
 
     def undo_all(self) -> None:
@@ -182,10 +184,8 @@ def scale(models: str, portrait: np.ndarray) -> None:
                 process = subprocess.Popen([sys.executable, "-m", "impasto.cli.main", *command])
                 _, status, usage = os.wait4(process.pid, 0)
                 assert status == 0
-                print(
-                    f"assist {workflow.split()[0]}, {count} pen strokes: {usage.ru_utime + usage.ru_stime:.1f} s",
-                    flush=True,
-                )
+                seconds = usage.ru_utime + usage.ru_stime
+                print(f"assist {command[1]}, {count} pen strokes: {seconds:.1f} s", flush=True)
 
 
 def effect(models: str, location: str, portraits: int = 6) -> None:

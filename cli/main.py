@@ -12,6 +12,7 @@ from ..errors import UsageError
 from . import (
     analyze,
     assist,
+    download,
     evaluate,
     export,
     generate,
@@ -40,6 +41,7 @@ COMMANDS = (
     assist,
     studio,
     analyze,
+    download,
 )
 
 

@@ -56,10 +56,14 @@ def picture_format(path: str | os.PathLike[str]) -> str:
 
 def write_file(path: str | os.PathLike[str], data: bytes) -> None:
     """A link stays a link, and a file keeps its permissions."""
+    if "://" in os.fspath(path):
+        raise UsageError(f"cannot write {os.fspath(path)}: give a local file, not a URL")
     real = Path(os.path.realpath(Path(path).expanduser()))
     mode = real.stat().st_mode if real.is_file() else None
     if mode is None and real.exists():
         raise UsageError(f"cannot write {os.fspath(path)}: it is not a file")
+    if mode is not None and not os.access(real, os.W_OK):  # which a rename would not notice
+        raise UsageError(f"cannot write {os.fspath(path)}: it is read-only")
     write_output(real, data)
     if mode is not None:
         real.chmod(mode)

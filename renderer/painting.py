@@ -24,6 +24,9 @@ FORMAT_VERSION = 1
 MAX_SIDE = 16384  # a canvas this large takes 4 GB to paint
 MAX_STROKES, MAX_SAMPLES, MAX_STAMPS = 500_000, 4_000_000, 30_000_000  # of a whole painting
 MAX_BYTES = 512 << 20  # more than a painting within those limits takes
+_TOO_MUCH = (
+    f"a painting holds at most {MAX_STROKES:,} strokes, {MAX_SAMPLES:,} samples and {MAX_STAMPS:,} stamps"
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,8 +79,7 @@ class Painting:
             if path := mark.path:
                 samples, stamps = samples + len(path.samples), stamps + len(path.trace)
             if len(marks) > MAX_STROKES or samples > MAX_SAMPLES or stamps > MAX_STAMPS:
-                limits = f"{MAX_STROKES:,} strokes, {MAX_SAMPLES:,} pen samples and {MAX_STAMPS:,} stamps"
-                raise UsageError(f"a painting holds at most {limits}")
+                raise UsageError(_TOO_MUCH)
         labels = [mark.label for mark in marks]
         plain = all(mark.is_plain and mark.brush is self.brush for mark in marks)
         painting = replace(
@@ -138,6 +140,10 @@ class Painting:
     @staticmethod
     def from_json(text: str | bytes, name: str = "the painting") -> "Painting":
         try:
+            # Counted first, since an empty list takes twenty times its text's memory.
+            lists = sum(text.count(c) if isinstance(text, str) else text.count(c.encode()) for c in "[{")
+            if lists > 2 * MAX_SAMPLES:
+                raise UsageError(_TOO_MUCH)
             with np.errstate(over="ignore"):  # a number too large for float32 is refused as infinite
                 return _parse(json.loads(text))
         except KeyError as error:

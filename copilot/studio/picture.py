@@ -22,7 +22,7 @@ class PictureView(QWidget):
         return QSize(self._side + 2 * MARGIN, self._side + 2 * MARGIN)
 
     def show_pixels(self, pixels: np.ndarray | None, note: str = "") -> None:
-        """uint8 [H,W,3], which is not copied; or a note in its place."""
+        """uint8 [H,W,3], which is not copied. The note goes below them, or in their place."""
         self.pixels, self.note = None if pixels is None else np.ascontiguousarray(pixels), note
         self.update()
 
@@ -45,8 +45,8 @@ class PictureView(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(event.rect(), DESK)
+            painter.setPen(NOTE)
             if self.pixels is None:
-                painter.setPen(NOTE)
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(MARGIN, 0, -MARGIN, 0), flags, self.note)
                 return
@@ -58,3 +58,5 @@ class PictureView(QWidget):
 
     def decorate(self, painter: QPainter) -> None:
         """Draws over the pixels."""
+        frame = self.frame()
+        painter.drawText(frame.translated(0, frame.height() + 4), Qt.AlignmentFlag.AlignHCenter, self.note)

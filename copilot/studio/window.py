@@ -48,6 +48,7 @@ class Studio(QMainWindow):
         self.commands: dict[str, QAction] = {}
         self._lay_out()
         self._add_commands()
+        self.resize(self.sizeHint())  # Qt would start at two thirds of the screen at most
 
         self.canvas.touched.connect(assistant.pen_down)
         self.canvas.released.connect(assistant.pen_up)
@@ -81,7 +82,6 @@ class Studio(QMainWindow):
         panels.addStretch()
         views.addWidget(self.canvas)
         views.addWidget(self.intent)
-        self.intent.setToolTip("The intent: the picture that the copilot is heading for")
         self.setCentralWidget(centre := QWidget())
         row = QHBoxLayout(centre)
         row.addLayout(panels)
@@ -189,7 +189,9 @@ class Studio(QMainWindow):
             self.commands[verb].setText(f"{verb} {steps[-1].name}" if steps else verb)
 
     def _show_intent(self) -> None:
-        self.intent.show_pixels(self.assistant.intent, self.assistant.no_intent or "Loading…")
+        intent, reference = self.assistant.intent, self.assistant.copilot.reference
+        caption = "Predicted intent" if reference is None else "Reference"
+        self.intent.show_pixels(intent, self.assistant.no_intent or "Loading…" if intent is None else caption)
 
     def _show_running(self) -> None:
         running = self.assistant.running

@@ -95,11 +95,13 @@ def test_too_much_is_refused(tmp_path, monkeypatch):
         Painting.load(tmp_path / "huge.json")
     with pytest.raises(UsageError, match="not JSON"):
         Painting.from_json("[" * 100_000)
+    with pytest.raises(UsageError, match="holds at most"):
+        Painting.from_json("[" + "[]," * 9_000_000)
     Image.new("1", (3000, 1), 1).save(png := io.BytesIO(), "PNG")
     with pytest.raises(UsageError, match="at most 2048 pixels"):
         Painting.from_json(json.dumps(FIELDS | {"tips": [base64.b64encode(png.getvalue()).decode()]}))
     monkeypatch.setattr("impasto.renderer.painting.MAX_STAMPS", 50)
-    with pytest.raises(UsageError, match="50 stamps"):
+    with pytest.raises(UsageError, match="holds at most"):
         Painting.from_json(json.dumps(FIELDS))
 
 
