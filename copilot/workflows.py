@@ -15,7 +15,7 @@ from ..errors import UsageError
 from ..renderer.marks import Mark
 from ..renderer.painting import Painting
 from ..renderer.stylus import Pen, PenPath
-from ..training.inference import fill_region, predict_target
+from ..training.inference import fill_region, over_canvas, predict_target
 from ..training.settings import MODELS
 from .canvases import Canvases, check_size
 from .completion import Completion
@@ -183,9 +183,11 @@ class Copilot:
     def _predict(self, canvas: np.ndarray) -> np.ndarray:
         with self._predicting:  # so that a second thread takes the first one's result
             if self._latest is None or not np.array_equal(self._latest[0], canvas):
-                small = Image.fromarray(predict_target(self.models["target"], canvas))
-                size = (canvas.shape[1], canvas.shape[0])
-                self._latest = canvas, np.asarray(small.resize(size, Image.Resampling.BICUBIC))
+                # The model's picture is small. Taken as it is, it would blur whatever is already finished.
+                after = Image.fromarray(predict_target(self.models["target"], canvas, keep_detail=True))
+                before = Image.fromarray(canvas).resize(after.size, Image.Resampling.LANCZOS)
+                pair = (np.asarray(small.resize(canvas.shape[1::-1])) for small in (before, after))
+                self._latest = canvas, over_canvas(canvas, *pair)
             return self._latest[1]
 
     def _fit(self, picture: np.ndarray, painting: Painting) -> np.ndarray:
