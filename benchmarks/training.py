@@ -2,13 +2,16 @@
 
 python benchmarks/training.py DATASET... -o FOLDER [--models target stroke region]
 
-Trains the CPU preset and evaluates it on the test split. Prints the tables of docs/training.md, and leaves
-each dataset's models, plots and figures in FOLDER, where a second run finds them.
+Trains the CPU preset with some artists held out, and evaluates it on them. Files are named ARTIST_NUMBER.
+Prints the tables of docs/training.md, and leaves each dataset's models, plots and figures in FOLDER, where a
+second run finds them.
 """
 
 import argparse
+import hashlib
 import json
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +20,32 @@ import numpy as np
 from impasto.shards import open_dataset
 from impasto.training import evaluate, train
 from impasto.training.measures import compared
-from impasto.training.settings import MODELS, EvaluateSettings
+from impasto.training.settings import MODELS, EvaluateSettings, TrainSettings
+
+HELD_OUT, LARGEST_OEUVRE = 20, 4  # portraits; no one artist may fill the held-out set
+
+
+def held_out(keys: list[str]) -> set[str]:
+    by_artist, chosen = defaultdict(list), set()
+    for key in keys:
+        by_artist[key.partition("_")[0]].append(key)
+    for artist in sorted(by_artist, key=lambda name: hashlib.sha256(name.encode()).digest()):
+        if len(chosen) < HELD_OUT and len(by_artist[artist]) <= LARGEST_OEUVRE:
+            chosen.update(by_artist[artist])
+    return chosen
 
 
 def figures(model: str, dataset: Path, folder: Path) -> dict[str, Any]:
     if not (path := folder / f"{model}.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        keys, held, rest = open_dataset(dataset).keys, folder / "held-out.txt", folder / "the-rest.txt"
+        held.write_text("\n".join(held_out(keys)))
+        rest.write_text("\n".join(set(keys) - held_out(keys)))
         start = time.process_time()
-        train(model, dataset, folder)
-        seconds = time.process_time() - start
-        result = evaluate(folder, dataset, EvaluateSettings(only=model), folder)[model]
-        path.write_text(json.dumps(result | {"training_seconds": seconds}))
+        train(model, dataset, folder, TrainSettings(exclude=str(held)))
+        middle, settings = time.process_time(), EvaluateSettings(exclude=str(rest), split="all", only=model)
+        result = evaluate(folder, dataset, settings, folder)[model]
+        path.write_text(json.dumps(result | {"seconds": [middle - start, time.process_time() - middle]}))
     return json.loads(path.read_text())
 
 
@@ -55,12 +74,6 @@ def rows(model: str, result: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def new_artists(dataset: Path, keys: list[str]) -> np.ndarray:
-    """Whether each key's artist has no training portrait, by keys that start ARTIST_."""
-    known = {key.partition("_")[0] for key in open_dataset(dataset, "train").keys}
-    return np.array([key.partition("_")[0] not in known for key in keys])
-
-
 def with_error(values: np.ndarray) -> str:
     return f"{values.mean():+.2f} ± {values.std(ddof=1) / len(values) ** 0.5:.2f} ({len(values)})"
 
@@ -75,14 +88,12 @@ def main() -> None:
         columns, first = {}, None
         for dataset in args.datasets:
             result = figures(model, dataset, args.output / dataset.name)
-            order = np.argsort(result["keys"])
-            gains = gain(model, result)[order]
+            gains = gain(model, result)[np.argsort(result["keys"])]
             first = gains if first is None else first
             columns[dataset.name] = rows(model, result) | {
                 "gain ± standard error (portraits)": with_error(gains),
-                "on new artists": with_error(gains[new_artists(dataset, result["keys"])[order]]),
                 "less the first dataset's": with_error(gains - first),
-                "CPU seconds to train": f"{result['training_seconds']:.0f}",
+                "CPU seconds to train, to evaluate": "{:.0f}, {:.0f}".format(*result["seconds"]),
             }
         print(f"\n| {model} |", " | ".join(columns), "|\n|---" + "|---" * len(columns) + "|")
         for name in next(iter(columns.values())):

@@ -6,30 +6,43 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from PIL import Image
+from scipy import ndimage
 
 from ..errors import UsageError
 from ..renderer.painting import Painting
 from ..renderer.strokes import canonical
 from ..shards.boxes import from_box
-from ..shards.squares import scaled_shape, to_square
+from ..shards.squares import scaled_shape
 from .trained import Trained
+
+CHANGE_BLUR = 1 / 32  # of the longer side
+CHANGE_LEVELS = 20  # of 255; a prediction that differs by less is mostly the VAE's loss of detail
 
 
 @torch.no_grad()
-def predict_target(model: Trained, canvas: np.ndarray, keep_detail: bool = False) -> np.ndarray:
-    """A uint8 [H,W,3] canvas -> the portrait it is heading for, with the model's size as its longer side.
+def predict_target(model: Trained, canvas: np.ndarray, keep_detail: bool = True) -> np.ndarray:
+    """A uint8 [H,W,3] canvas -> the portrait it is heading for, in the same shape.
 
-    `keep_detail` spares the canvas the VAE's losses, for a second pass through the decoder.
+    Without `keep_detail`, the decoded latent alone, with the model's size as its longer side.
     """
     _require(model, "target")
-    latent = model.latent(canvas)
-    [square] = model.vae.decode(model.network.predict(latent).float().cpu().numpy())
-    if keep_detail:
-        square = over_canvas(
-            to_square(canvas, len(square)), model.vae.decode(latent.cpu().numpy())[0], square
-        )
+    [square] = model.vae.decode(model.network.predict(model.latent(canvas)).float().cpu().numpy())
     height, width = scaled_shape(canvas.shape, len(square))
-    return square[:height, :width]
+    return blended(canvas, square[:height, :width]) if keep_detail else square[:height, :width]
+
+
+def blended(canvas: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """The prediction where it changes the canvas's colours, and elsewhere the canvas's own sharper pixels."""
+    change = prediction - _resized(canvas, prediction).astype(np.float32)
+    change = ndimage.gaussian_filter(change, CHANGE_BLUR * max(change.shape[:2]), axes=(0, 1))
+    share = 255 * (1 - np.exp(-np.square(change / CHANGE_LEVELS).mean(-1)))
+    over, mask = (Image.fromarray(_resized(x, canvas)) for x in (prediction, share.round().astype(np.uint8)))
+    return np.array(Image.composite(over, Image.fromarray(canvas), mask))
+
+
+def _resized(image: np.ndarray, like: np.ndarray) -> np.ndarray:
+    return np.asarray(Image.fromarray(image).resize(like.shape[1::-1], Image.Resampling.LANCZOS))
 
 
 def over_canvas(canvas: np.ndarray, decoded_canvas: np.ndarray, decoded_prediction: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..shards import Dataset
 from ..shards.latents import LatentCache, stages
 from ..shards.squares import to_square
 from ..shards.tasks import Task
-from .inference import over_canvas
+from .inference import blended
 from .perceptual import Lpips
 from .trained import Trained
 
@@ -38,18 +38,18 @@ def measure_target(model: Trained, latents: LatentCache, lpips: Lpips | None) ->
         painting = dataset.painting(key)
         canvas_latents, target_latent = latents.read(key, range(STAGES))
         predicted = model.network.predict(torch.from_numpy(canvas_latents).to(model.device)).cpu().numpy()
-        decoded, canvases = model.vae.decode(predicted), _canvases(painting, size)
+        height, width = painting.shape(size)
         pictures = {
-            "model": decoded,
-            "over_canvas": over_canvas(canvases, model.vae.decode(canvas_latents), decoded),
-            "canvas": canvases,
+            "decoded": model.vae.decode(predicted),
+            "canvas": _canvases(painting, size),
             "mean_portrait": model.network.mean_portrait.cpu().numpy()[None],
             "vae_round_trip": model.vae.decode(target_latent[None]),
         }
-        height, width = painting.shape(size)
+        pictures = {name: images[:, :height, :width] for name, images in pictures.items()}
+        pictures["model"] = np.stack(list(map(blended, pictures["canvas"], pictures["decoded"])))
         target = to_square(dataset[key].target, size)[:height, :width]
         for name, images in pictures.items():
-            rows = _image_scores(images[:, :height, :width], target, lpips)
+            rows = _image_scores(images, target, lpips)
             scores[name].append(np.broadcast_to(rows, (STAGES, 3)))
 
     def summary(name: str) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def measure_target(model: Trained, latents: LatentCache, lpips: Lpips | None) ->
         "size": size,
         "stages": np.linspace(0, 1, STAGES).tolist(),
         "baselines": {name: summary(name) for name in ("canvas", "mean_portrait")},
-        "over_canvas": summary("over_canvas"),
+        "decoded": summary("decoded"),
         "vae_round_trip": summary("vae_round_trip"),
     }
 
@@ -213,7 +213,7 @@ def compared(model: str, result: dict[str, Any]) -> dict[str, Any]:
     """The target's or the stroke's rows of a table or a plot, by the names that they are shown under."""
     baselines = {name.replace("_", " "): row for name, row in result["baselines"].items()}
     if model == "target":
-        ours = {"model": result, "model over canvas": result["over_canvas"]}
+        ours = {"model": result, "decoded alone": result["decoded"]}
         return ours | baselines | {"VAE round trip": result["vae_round_trip"]}
     ours = {"one sample": result, f"one sample at {COOL}": result["cool_sample"]}
     return ours | {f"mean of {DRAWS}": result["mean_of_samples"]} | baselines

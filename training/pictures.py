@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from ..shards import Dataset
+from ..shards.boxes import from_box
 from ..shards.squares import to_square
 from ..shards.tasks import RegionTask
-from .inference import continue_painting, fill_region, predict_target
+from .inference import continue_painting, predict_target
 from .trained import Trained
 
 TILE = 128
@@ -36,17 +38,18 @@ def _stroke_row(model: Trained, dataset: Dataset, key: str, seed: int) -> list[n
 
 
 def _region_row(model: Trained, dataset: Dataset, key: str, seed: int) -> list[np.ndarray]:
-    """The portrait's boxes filled twice from the prior, and the real painting."""
-    painting = dataset.painting(key)
-    regions = RegionTask(dataset).regions(key)
+    """The portrait's boxes filled twice from the prior, its regions encoded and decoded, and the painting."""
+    network, painting = model.network, dataset.painting(key)
+    regions = RegionTask(dataset, network.config.max_strokes).regions(key)
+    labels, lengths, boxes = (regions[name] for name in ("label", "length", "box"))
+    generator = torch.Generator().manual_seed(seed)
+    draws = [network.sample(int(k), 2, int(n), generator) for k, n in zip(labels, lengths, strict=True)]
+    real = (torch.from_numpy(regions[name]).to(model.device) for name in ("strokes", "label", "length"))
     tiles = []
-    for draw in range(2):
+    for sequences in (*zip(*draws, strict=True), network.reconstruct(*real)):
         strokes = [
-            fill_region(model, model.card.labels[label], box, seed=1000 * (2 * seed + draw) + int(label))
-            for label, box in zip(regions["label"], regions["box"], strict=True)
-            if model.network.typical_lengths[label]
+            from_box(local[:length].cpu().numpy(), box, model.card.brush)
+            for local, length, box in zip(sequences, lengths, boxes, strict=True)
         ]
-        tiles.append(
-            replace(painting, strokes=np.vstack([painting.strokes[:0], *strokes]), labels=None).image()
-        )
+        tiles.append(replace(painting, strokes=np.vstack(strokes), labels=None).image())
     return [*tiles, painting.image()]

@@ -36,7 +36,9 @@ class TrainSettings(RunSettings):
     size: int | None = _option(None, "canvas size in pixels, a multiple of 16", limits=(16, 2048))
     canvases: int | None = _option(None, "canvases to encode for each portrait", limits=(2, 20001))
     precision: str = _option(
-        "auto", "mixed precision; auto is bf16 where the hardware has it", choices=("auto", "no", "bf16", "fp16")
+        "auto",
+        "mixed precision; auto is bf16 where the hardware has it",
+        choices=("auto", "no", "bf16", "fp16"),
     )
     workers: int | None = _option(None, "loader processes for each training process", limits=(0, 256))
     checkpoint_every: int | None = _option(None, "steps between checkpoints", limits=(1, 10**9))

@@ -14,7 +14,7 @@ from impasto.cli.main import main
 from impasto.errors import UsageError
 from impasto.shards import open_dataset
 from impasto.training import continue_painting, evaluate, fill_region, load_model, perceptual, predict_target
-from impasto.training.inference import over_canvas
+from impasto.training.inference import blended
 from impasto.training.settings import EvaluateSettings
 
 from ..shards.builder import add_shard, psnr, sample
@@ -101,6 +101,14 @@ def test_lpips_is_reported_as_unavailable(models, data, tmp_path, monkeypatch):
     assert result["lpips"] is None and "cannot download" in result["lpips_unavailable"] and result["psnr"] > 5
 
 
+def test_a_prediction_replaces_the_canvas_only_where_it_changes_it():
+    canvas = np.random.default_rng(0).integers(100, 140, (96, 192, 3), np.uint8)
+    prediction = np.full((16, 32, 3), 120, np.uint8)
+    prediction[:, 16:] = 10
+    result = blended(canvas, prediction)
+    assert np.abs(result[:, :64] - canvas[:, :64].astype(int)).max() <= 1 and (result[:, 128:] == 10).all()
+
+
 def test_the_models_on_paintings(models, data):
     painting, stroke, region = (
         open_dataset(data).painting("b"),
@@ -115,11 +123,6 @@ def test_the_models_on_paintings(models, data):
     assert (
         strokes.shape == (19, 8) and ((strokes[:, :2] >= (0.2, 0.5)) & (strokes[:, :2] <= (0.4, 0.6))).all()
     )
-    assert over_canvas(*np.array([[250, 5, 9], [200, 50, 7], [230, 10, 8]], np.uint8)).tolist() == [
-        255,
-        0,
-        10,
-    ]
     for call, message in [
         (lambda: fill_region(region, "hat", (0, 0, 1, 1)), "learnt no region 'hat'"),
         (lambda: fill_region(stroke, "face", (0, 0, 1, 1)), "needs the region model"),
