@@ -89,6 +89,9 @@ def scale(count: int = 100_000, side: int = 4096) -> None:
         start = time.process_time()
         found = order_strokes(starts, starts, lengths, side, order=order)
         print(f"| {name} | {order} | {found.clusters.max() + 1} | {time.process_time() - start:.2f} |")
+    start = time.process_time()
+    order_strokes(layouts["uniform"], layouts["uniform"], lengths, side, proximity=0)
+    print(f"| uniform | paper, --proximity 0 | {count} | {time.process_time() - start:.2f} |")
     print(f"Peak memory of the process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
 
 
@@ -113,9 +116,13 @@ def read_drawings(path: str) -> list[Drawing]:
     return drawings
 
 
-def ours(drawing: Drawing, order: str, habits: Habits = HAND) -> np.ndarray:
+def ours(drawing: Drawing, order: str) -> np.ndarray:
+    return order_strokes(*drawing[:3], QUICK_DRAW_SIDE, order=order).indices
+
+
+def walk(drawing: Drawing, habits: Habits) -> np.ndarray:
     starts, ends, lengths, _ = drawing
-    return order_strokes(starts, ends, lengths, QUICK_DRAW_SIDE, order=order, habits=habits).indices
+    return greedy_walk(starts, ends, habits.penalties(starts, lengths, QUICK_DRAW_SIDE), None)
 
 
 def nearest(drawing: Drawing) -> np.ndarray:
@@ -135,11 +142,11 @@ def scores(drawings: list[Drawing], order: Callable[[Drawing], np.ndarray]) -> n
 
 def human(paths: list[str]) -> None:
     tuning = read_drawings(paths[0])
-    grid = itertools.product((0.1, 0.25, 0.5, 1, 2, 4), (0, 0.5, 1, 2, 4), (0, 0.5, 1, 2))
+    grid = itertools.product((0, 0.05, 0.1, 0.2, 0.3, 0.5, 1), (0, 0.25, 0.5, 1, 2), (0, 0.25, 0.5, 1))
     human_travel = scores(tuning, lambda drawing: np.argsort(drawing.ranks))[:, 2].mean()
 
     def merit(habits: Habits) -> float:
-        rank, neighbours, travel = scores(tuning, partial(ours, order="hand", habits=habits)).mean(axis=0)
+        rank, neighbours, travel = scores(tuning, partial(walk, habits=habits)).mean(axis=0)
         return rank + neighbours - abs(travel / human_travel - 1)
 
     best = max(itertools.starmap(Habits, grid), key=merit)

@@ -10,7 +10,7 @@ SIZE = 256
 
 
 def thumbnail(sample: Sample, member: str) -> bytes:
-    image = Image.open(io.BytesIO(sample.read(member)), formats=["PNG"])
+    image = sample.image(member).convert("RGB")
     image.thumbnail((SIZE, SIZE), Image.Resampling.BICUBIC, reducing_gap=1)
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=88)

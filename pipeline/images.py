@@ -1,13 +1,14 @@
 """An image file as upright sRGB pixels, decoded no larger than the work needs."""
 
 import math
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from .color import coded_colors, to_eight_bits, to_srgb
 from .outcomes import Failed
@@ -32,6 +33,8 @@ _UPRIGHT = {
 }
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+# Pillow refuses a PNG with over 1 MB in one note, and Photoshop's edit history can be many times that.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 
 class Picture:
@@ -60,8 +63,7 @@ class Picture:
             if image.width * image.height > max_megapixels * 1e6:
                 raise self._too_large(f"{image.width} x {image.height} pixels")
             self._profile = image.info.get("icc_profile")
-            # Pillow turns a TIFF by itself, its size included.
-            orientation = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
+            orientation = _orientation(image)
         self._turn = _UPRIGHT.get(orientation)
         self._is_jpeg = image is not file and image.format in ("JPEG", "MPO")
         self.size = (image.height, image.width) if self._turn and orientation >= 5 else image.size
@@ -140,6 +142,17 @@ class Picture:
             Exception
         ) as error:  # decoders report damage as OSError, SyntaxError, EOFError, ValueError and more
             raise Failed(f"unreadable: {error or type(error).__name__}") from None
+
+
+def _orientation(image: Image.Image) -> int:
+    if image.format == "TIFF":  # Pillow turns it by itself, its size included
+        return 1
+    if image.format == "PNG":  # its EXIF may follow the pixels, whose damage must not pass for the EXIF's
+        image.load()
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, ValueError, struct.error):
+        return 1  # broken EXIF is ignored, as browsers ignore it
 
 
 def central_square(size: tuple[int, int]) -> Box:

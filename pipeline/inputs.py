@@ -1,12 +1,14 @@
 """From what the user named to a stream of inputs, in a stable order. No image is opened here."""
 
+import csv
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
-from braceexpand import braceexpand
+from braceexpand import UnbalancedBracesError, braceexpand
 
 from ..errors import UsageError
 from . import locations
@@ -22,6 +24,7 @@ Found = list[tuple[str, str]]  # locations, each with its kind
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".tab", ".lst", ".list")
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _CONTAINERS = TAR_SUFFIXES + _PARQUET_SUFFIXES
+_MAX_NAMES = 10_000_000  # from one pattern with braces
 _UNSUPPORTED = {
     (".xlsx", ".xls", ".ods", ".json", ".jsonl"): "save it as CSV or Parquet",
     (".zip",): "unpack it, or name it as 'zip://::FILE.zip'",
@@ -88,10 +91,7 @@ class InputFinder:
         if not (has_braces and locations.is_web(pattern)) and (kind := kind_of(pattern)):
             return [(pattern, kind)]
         if has_braces:
-            parts = [(part, self._expand(part)) for part in braceexpand(pattern)]
-            if missing := [part for part, found in parts if not found and not re.search(r"[*?]", part)]:
-                raise UsageError(f"no such file or folder: {without_secrets(missing[0])}")
-            return [entry for _, found in parts for entry in found]
+            return list(self._expand_braces(pattern))
         if not re.search(r"[*?\[]", pattern):
             return []
         paths = [path for path in locations.matches(pattern) if not path.startswith(self._output + "/")]
@@ -100,6 +100,19 @@ class InputFinder:
         others = [] if "**" in pattern else sorted(set(paths).difference(files))  # `**` has entered them
         folders = [path for path in others if kind_of(path) == "directory"]
         return [(path, "file") for path in files] + [(path, "directory") for path in folders]
+
+    def _expand_braces(self, pattern: str) -> Iterator[tuple[str, str]]:
+        ranges = re.findall(r"\{(-?\d+)\.\.(-?\d+)", pattern)
+        if math.prod(abs(int(last) - int(first)) + 1 for first, last in ranges) > _MAX_NAMES:
+            # braceexpand holds every number of a range before it gives the first name.
+            raise UsageError(f"{without_secrets(pattern)} stands for more than {_MAX_NAMES:,} names")
+        try:
+            for part in braceexpand(pattern):
+                if not (found := self._expand(part)) and not re.search(r"[*?]", part):
+                    raise UsageError(f"no such file or folder: {without_secrets(part)}")
+                yield from found
+        except UnbalancedBracesError:
+            raise UsageError(f"the braces in {without_secrets(pattern)} do not pair up") from None
 
     def _wanted(self, files: Sequence[str]) -> list[str]:
         """Images, or else tars, or else Parquet files: beside the former, the latter are usually indexes."""
@@ -133,7 +146,8 @@ class InputFinder:
             try:
                 is_text = name.endswith(_TEXT_SUFFIXES)
                 yield from self._text_inputs(paths) if is_text else parquet_inputs(paths, self._options)
-            except (UsageError, pa.ArrowException) as error:
+            # pyarrow raises Python's own errors too, as for a name or a cell that is not UTF-8.
+            except (ValueError, OverflowError, csv.Error, pa.ArrowException) as error:
                 raise UsageError(without_secrets(f"{location}: {' '.join(str(error).split())}")) from None
         else:
             yield Input(location=location)

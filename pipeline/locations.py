@@ -77,7 +77,11 @@ def absolute(text: str) -> str:
 def filesystem(url: str) -> tuple["fsspec.AbstractFileSystem", str]:
     import fsspec  # late, since the command line imports this module
 
-    return fsspec.url_to_fs(url)
+    if is_web(url):  # not through fsspec's parser, which reads "::" in an address as a chain of protocols
+        return fsspec.filesystem("http"), url
+    fs, path = fsspec.url_to_fs(url)
+    fs.invalidate_cache()  # it keeps listings for the life of the process, and denies files added since
+    return fs, path
 
 
 def open_file(location: str) -> IO[bytes]:

@@ -22,6 +22,8 @@ def open_parquet(location: str) -> pq.ParquetFile:
 def _holds_bytes(kind: pa.DataType) -> bool:
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_binary_view(kind):
         return True
+    if pa.types.is_dictionary(kind):
+        return _holds_bytes(kind.value_type)
     return any(_holds_bytes(kind.field(index).type) for index in range(kind.num_fields))
 
 
@@ -39,7 +41,13 @@ def parquet_rows(file: pq.ParquetFile, images: str | None = None) -> Iterator[di
         yield from ({} for _ in range(file.metadata.num_rows))
         return
     for batch in file.iter_batches(4096, columns=columns, use_threads=False):
-        yield from batch.to_pylist()
+        yield from pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names).to_pylist()
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Dates as text, since Python's own have no nanoseconds and no year before 1."""
+    is_date = pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+    return column.cast(pa.string()) if is_date else column
 
 
 class ParquetReader:

@@ -13,6 +13,7 @@ from .method import Maker
 from .options import describe
 from .sketch_settings import SketchSettings
 from .stroke_method import WORKER_BYTES, anchored
+from .system import require_opencv
 
 _TIMEOUT = 120  # seconds at 512 x 512 pixels, or for an SVG file's curves
 _BYTES, _NETWORK_BYTES, _PIXEL_BYTES = 4e8, 1.5e9, 250
@@ -40,6 +41,7 @@ class SketchMethod:
         self.memory += _PIXEL_BYTES * own.size**2 + _NETWORK_BYTES * bool(own.sketch_weights)
 
     def prepare(self) -> Mapping[str, Any]:
+        require_opencv()
         models: dict[str, Any] = {
             "tracer": {"name": "vtracer", "revision": version("vtracer"), "license": "MIT"}
         }

@@ -87,9 +87,11 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
     encoding = json.detect_encoding(file.read(4))  # by its byte-order mark, else UTF-8
     file.seek(0)
     try:
-        # A mark in the middle comes from joining two files.
-        lines = (line.lstrip("\ufeff") for line in io.TextIOWrapper(file, encoding))
-        yield from ("\n" if line.startswith("```") else line for line in lines)  # pasted from Markdown
+        for number, line in enumerate(io.TextIOWrapper(file, encoding), 1):
+            if "\0" in line:
+                raise UsageError(f"line {number} holds a zero byte, so it is damaged or is not text")
+            line = line.lstrip("\ufeff")  # a mark in the middle comes from joining two files
+            yield "\n" if line.startswith("```") else line  # pasted from Markdown
     except UnicodeError:
         raise UsageError("its text is not UTF-8; save it as UTF-8") from None
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import IO, Any, cast
 
+from ..shards.store import read_range
 from .locations import filesystem, is_hidden, is_image, is_url, open_file
 from .records import Input
 
@@ -84,7 +85,7 @@ def _metadata(suffix: str, note: bytes) -> dict[str, Any]:
     text = note.decode("utf-8-sig", "replace").strip()
     try:
         values = json.loads(text) if suffix == "json" else None
-    except ValueError:
+    except (ValueError, RecursionError):
         values = None
     return values if isinstance(values, dict) else {suffix: text}
 
@@ -98,8 +99,7 @@ class TarReader:
 
     def read(self, location: str, offset: int, size: int) -> bytes:
         if is_url(location) and not _is_compressed(location):
-            fs, path = filesystem(location)
-            return cast(bytes, fs.cat_file(path, start=offset, end=offset + size))
+            return read_range(*filesystem(location), offset, size)
         with self._lock:
             if self._current is None or self._current[0] != location:
                 self._current = location, _open(location)

@@ -9,13 +9,24 @@ from typing import Any
 
 from ..errors import UsageError
 from .card import dataset_card
+from .kinds import STROKES
 from .record import ShardInfo, storable, to_json
+from .shapes import misfit
 from .store import Store
 
 FORMAT_VERSION = 1
 DESCRIPTION = "dataset.json"
 CARD = "README.md"
 TIP = "tip.png"
+_SHAPE = {
+    "kind": str,
+    "complete": bool,
+    "settings": dict,
+    "labels": [str],
+    "models": dict,
+    "splits": dict,
+    "shards": [{"number": range(2**31), "count": range(2**31), "split": str}],
+}
 
 
 def write_description(
@@ -26,7 +37,7 @@ def write_description(
     models: Mapping[str, Any],
     shards: Iterable[ShardInfo] = (),
     complete: bool = False,
-    kind: str = "strokes",
+    kind: str = STROKES,
     **extra: Any,
 ) -> None:
     """Write dataset.json and, once the dataset is complete, its README.md card."""
@@ -58,8 +69,10 @@ def read_description(store: Store) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError) as error:
         cause = f"it has no {DESCRIPTION}" if store.fs.exists(store.root) else "there is no such folder"
         raise UsageError(f"{store.url} is not a dataset: {cause}") from error
-    except ValueError as error:
+    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise UsageError(f"{store.url}/{DESCRIPTION} is not valid JSON: {error}") from error
+    except Exception as error:  # a remote filesystem has errors of its own, as for missing credentials
+        raise UsageError(f"cannot open {store.url}: {' '.join(str(error).split())}") from error
     if not isinstance(description, dict) or not {"format_version", "generator"} <= description.keys():
         raise UsageError(f"{store.url} is not a dataset: its {DESCRIPTION} was not written by Impasto")
     if description["format_version"] != FORMAT_VERSION:
@@ -67,4 +80,7 @@ def read_description(store: Store) -> dict[str, Any]:
             f"{store.url} has format version {description['format_version']}, "
             f"and this Impasto reads version {FORMAT_VERSION}"
         )
+    brush = {"settings": {"brush": str}} if description.get("kind") == STROKES else {}
+    if field := misfit(description, _SHAPE | brush):
+        raise UsageError(f"{store.url}/{DESCRIPTION} is damaged: its {field!r} is missing or wrong")
     return description

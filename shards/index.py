@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .record import DamagedError, ShardInfo, shard_name, to_json
+from .record import STATUSES, DamagedError, ShardInfo, shard_name, to_json
+from .shapes import misfit
 from .store import Store
 
 _INFO_KEY = b"impasto.shard"  # the ShardInfo, as JSON in the Parquet file's own metadata
@@ -84,13 +85,26 @@ def read_rows(store: Store, number: int, columns: Sequence[str] | None = None) -
             raise ValueError("it fails its checksum")
         file = pq.ParquetFile(pa.BufferReader(data))
         schema = file.schema_arrow
-        if schema.names[: len(ROW_FIELDS)] != ROW_FIELDS.names:
+        if list(schema)[: len(ROW_FIELDS)] != list(ROW_FIELDS):
             raise ValueError("its columns are not a shard's")
+        if data.rfind(_SEAL) < 0:
+            _check_rewritten(file.read(use_threads=False), number)
         if columns is None:
             columns = [column for column in schema.names if column != "members"]
         return file.read(list(columns), use_threads=False).replace_schema_metadata(schema.metadata)
     except _UNREADABLE as error:
         raise DamagedError(f"{name} is unreadable: {' '.join(str(error).split())}") from error
+
+
+def _check_rewritten(rows: pa.Table, number: int) -> None:
+    """Another program's file has no checksum of ours, so each row must be one that we could have written."""
+    place = {"name": str, "offset": int, "size": range(2**40), "crc32": int}
+    always = {"key": str, "source": str, "split": str, "status": STATUSES.__contains__, "metadata": str}
+    painted = {"width": int, "height": int, "num_strokes": int, "label_counts": [int], "members": [place]}
+    for row in rows.to_pylist():
+        shape = always | {"shard": range(number, number + 1)} | (painted if row["status"] == "ok" else {})
+        if field := misfit(row, shape) or (not isinstance(json.loads(row["metadata"]), dict) and "metadata"):
+            raise ValueError(f"a row's {field!r} is missing or wrong")
 
 
 def read_shard_info(store: Store, number: int) -> ShardInfo:
@@ -125,7 +139,9 @@ def latest_rows(tables: Iterable[pa.Table]) -> pa.Table:
         return rows
     last = np.zeros(len(codes.dictionary), np.int64)
     np.maximum.at(last, codes.indices.to_numpy(), np.arange(len(rows)))
-    return rows.take(np.sort(last))
+    keep = np.zeros(len(rows), bool)
+    keep[last] = True
+    return rows.filter(pa.array(keep))  # `take` would join each column, and fail past 2 GB of metadata
 
 
 def read_index(store: Store, columns: Sequence[str] | None = None) -> pa.Table:

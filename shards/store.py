@@ -19,14 +19,15 @@ class Store:
 
     def __init__(self, location: "str | os.PathLike[str] | Store") -> None:
         url = location.url if isinstance(location, Store) else os.fspath(location)
+        self._pid = os.getpid()
         if "://" not in url:
             # Not through fsspec's parser, which reads "::" in a folder's name as a chain of protocols.
             self.url = self.root = os.path.abspath(os.path.expanduser(url))
-            self.fs: fsspec.AbstractFileSystem = LocalFileSystem()
+            self._fs: fsspec.AbstractFileSystem = LocalFileSystem()
             return
         self.url = url.rstrip("/")
         try:
-            self.fs, self.root = fsspec.url_to_fs(self.url)
+            self._fs, self.root = fsspec.url_to_fs(self.url)
         except (ImportError, ValueError) as error:
             raise UsageError(f"cannot open {url}: {error}") from error
 
@@ -37,8 +38,14 @@ class Store:
         return f"Store({self.url!r})"
 
     @property
+    def fs(self) -> fsspec.AbstractFileSystem:
+        if self._pid != os.getpid():  # a remote filesystem's connections do not survive a fork
+            self._fs, self._pid = Store(self.url)._fs, os.getpid()
+        return self._fs
+
+    @property
     def is_local(self) -> bool:
-        return isinstance(self.fs, LocalFileSystem)
+        return isinstance(self._fs, LocalFileSystem)
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -55,16 +62,23 @@ class Store:
         return sorted(path.rpartition("/")[2] for path in paths if path != self.root)
 
     def exists(self, name: str) -> bool:
-        self.fs.invalidate_cache()
-        return self.fs.exists(self.path(name))
+        # Not fsspec's `exists`, for which a lost connection is a missing file.
+        try:
+            self.size(name)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
 
     def size(self, name: str) -> int:
         self.fs.invalidate_cache()
         return self.fs.info(self.path(name))["size"]
 
-    def read(self, name: str, offset: int | None = None, size: int | None = None) -> bytes:
-        end = None if size is None else (offset or 0) + size
-        return cast(bytes, self.fs.cat_file(self.path(name), start=offset, end=end))
+    def read(self, name: str, offset: int = 0, size: int | None = None) -> bytes:
+        """All of a file, or `size` bytes from `offset`."""
+        if size is not None:
+            return read_range(self.fs, self.path(name), offset, size)
+        self.fs.invalidate_cache()  # s3fs takes the file's size, or its absence, from an earlier listing
+        return cast(bytes, self.fs.cat_file(self.path(name)))
 
     def reading(self, name: str) -> IO[bytes]:
         self.fs.invalidate_cache()
@@ -106,3 +120,9 @@ class Store:
         for name in self.names():
             if name.startswith(".") and name.endswith(PARTIAL_SUFFIX):
                 self.remove(name)
+
+
+def read_range(fs: fsspec.AbstractFileSystem, path: str, offset: int, size: int) -> bytes:
+    """fsspec passes on a whole file if the server ignores the range, as S3 does with an empty one."""
+    data = cast(bytes, fs.cat_file(path, start=offset, end=offset + size)) if size else b""
+    return data if len(data) <= size else data[offset : offset + size]

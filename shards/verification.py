@@ -11,7 +11,7 @@ import numpy as np
 from .dataset import Dataset
 from .description import TIP
 from .index import finished_shards, read_rows, read_shard_info
-from .kinds import MEMBERS, SKETCH_PAINT, STROKES
+from .kinds import MEMBERS
 from .record import DamagedError, ShardInfo, shard_name
 from .sample import Sample
 from .store import Store
@@ -66,10 +66,12 @@ def verify(
         damage.append(Damage(shard=None, file=TIP, problem=str(error)))
         chosen = []
     for sample in map(dataset.__getitem__, chosen):
-        if problem := _replay_problem(dataset, sample):
+        try:
+            if problem := _artwork_problem(sample) if sample.is_vector else _strokes_problem(dataset, sample):
+                raise sample.wrong(problem)
+        except DamagedError as error:
             tar = f"{shard_name(sample.shard)}.tar"
-            problem = f"{tar} is wrong: {sample.key} {problem}"
-            damage.append(Damage(shard=sample.shard, file=tar, key=sample.key, problem=problem))
+            damage.append(Damage(shard=sample.shard, file=tar, key=sample.key, problem=str(error)))
     return Verification(shards=len(numbers), samples=len(dataset), replayed=len(chosen), damage=damage)
 
 
@@ -86,9 +88,9 @@ def check_shard(store: Store, number: int, deep: bool = False) -> list[Damage]:
 
     samples = [Sample(store, number, row["key"], row["members"]) for row in rows if row["members"]]
     problems: list[tuple[str | None, str]] = [
-        (sample.key, f"{tar} is wrong: {sample.key} lacks {', '.join(missing)}")
+        (sample.key, str(sample.wrong(f"lacks {', '.join(missing)}")))
         for sample in samples
-        if (missing := _lacking(sample))
+        if (missing := [name for name in MEMBERS[sample.kind] if name not in sample.members])
     ]
     if not store.exists(tar):
         problems.append((None, f"{tar} is missing"))
@@ -98,12 +100,6 @@ def check_shard(store: Store, number: int, deep: bool = False) -> list[Damage]:
         named = [(sample.key, problem) for sample in samples if (problem := _read_problem(sample))]
         problems += named or [(None, f"{tar} is damaged between its members")]
     return [Damage(shard=number, file=tar, key=key, problem=problem) for key, problem in problems]
-
-
-def _lacking(sample: Sample) -> list[str]:
-    return [
-        name for name in MEMBERS[SKETCH_PAINT if sample.is_vector else STROKES] if name not in sample.members
-    ]
 
 
 def _digest_matches(store: Store, info: ShardInfo) -> bool:
@@ -123,10 +119,6 @@ def _read_problem(sample: Sample) -> str | None:
     return None
 
 
-def _replay_problem(dataset: Dataset, sample: Sample) -> str | None:
-    return _artwork_problem(sample) if sample.is_vector else _strokes_problem(dataset, sample)
-
-
 def _strokes_problem(dataset: Dataset, sample: Sample) -> str | None:
     from ..renderer import replay
 
@@ -134,8 +126,6 @@ def _strokes_problem(dataset: Dataset, sample: Sample) -> str | None:
     count, size = info["num_strokes"], (info["height"], info["width"])
     if strokes.shape != (count, 8) or sample.labels.shape != (count,):
         return f"does not have {count} strokes and labels"
-    if not ((strokes >= 0) & (strokes <= 1)).all():
-        return "has strokes outside 0 to 1"
     if sample.target.shape != (*size, 3) or sample.regions.shape != size:
         return "has a target or regions of another size than its canvas"
     return _canvases_problem(
@@ -146,11 +136,7 @@ def _strokes_problem(dataset: Dataset, sample: Sample) -> str | None:
 def _artwork_problem(sample: Sample) -> str | None:
     from ..sketch_paint.easel import Easel
 
-    artwork, steps, count = sample.artwork, sample.steps.tolist(), sample.info["num_strokes"]
-    if not artwork.strokes.is_sound() or len(artwork) != count:
-        return f"does not have {count} sound strokes"
-    if steps[:1] + steps[-1:] != [0, count] or steps != sorted(set(steps)):
-        return f"has steps that do not rise from 0 to {count}"
+    artwork, steps = sample.artwork, sample.steps.tolist()
     if sample.target.shape != (artwork.height, artwork.width, 3):
         return "has a target of another size than its canvas"
     easel = Easel(artwork)

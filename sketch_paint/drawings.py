@@ -46,8 +46,10 @@ def copy_drawing(image: np.ndarray, paper: Sequence[float]) -> Strokes:
     sheet = np.clip(cv2.blur(_closed(grey), (9, 9)), 0.85 * blank, blank)
     wanted = sheet - grey
     marks = wanted[wanted > _FAINTEST]
-    darkest = float(np.quantile(marks, 0.9)) if len(marks) else 0
     strokes, missing = Strokes.of(np.empty(0), []), wanted
+    if not len(marks):
+        return strokes
+    darkest = float(np.quantile(marks, 0.9))
     for share in _PASSES:
         lines = pen_lines(missing, max(share * darkest, _FAINTEST), shortest=3)
         # Fainter lines go under the darker ones that are there.

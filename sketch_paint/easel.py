@@ -26,7 +26,7 @@ class Easel:
     def __init__(self, artwork: Artwork) -> None:
         strokes, shape = artwork.strokes, (artwork.height, artwork.width)
         if not strokes.is_sound():
-            raise UsageError("the strokes' paths and segments are not finite, or do not fit each other")
+            raise UsageError("the strokes' paths and segments are out of range, or do not fit each other")
         top_down = np.lexsort((strokes.paths[:, DEPTH], strokes.paths[:, STAGE]))[::-1].copy()
         limit = _MAX_LAYERS * max(math.prod(shape), 512**2)
         self._fragments, self._lowest, self._runs = rasterise(

@@ -19,7 +19,7 @@ def ward_linkage(points: np.ndarray) -> np.ndarray:
     if len(points) < 2:
         return np.empty((0, 4))
     leaves = _leaves(points)
-    merges = _merge_neighbours(_plant(points[leaves], np.ones(len(points))), leaves)
+    merges = _merge_neighbours(_plant(points, np.ones(len(points)), leaves), leaves, len(points))
     return _numbered(merges, np.argsort(merges[:, 2], kind="stable"))
 
 
@@ -29,26 +29,26 @@ def greedy_walk(
     """An order in which each next stroke has the least penalty plus distance from the last one's end."""
     leaves = _leaves(starts)
     first = penalties + (0 if pen is None else np.hypot(*(starts - pen).T))
-    tree = _plant(starts[leaves], penalties[leaves].astype(float))
-    return leaves[_walk(tree, ends[leaves].astype(float), int(np.argmin(first[leaves])))]
+    tree = _plant(starts, penalties.astype(float), leaves)
+    return leaves[
+        _walk(tree, ends[leaves].astype(float), int(np.argmax(leaves == first.argmin())), len(ends))
+    ]
 
 
 def _leaves(points: np.ndarray) -> np.ndarray:
-    """An order in which runs of points lie close together."""
-    return KDTree(points, leafsize=1).indices.astype(np.int64)
+    """Each leaf's point, or -1. The gaps are spread evenly, so that the nodes are those of a k-d tree."""
+    count = len(points)
+    leaves = np.full(1 << (count - 1).bit_length(), -1)
+    leaves[np.arange(count) * len(leaves) // count] = KDTree(points, leafsize=1).indices
+    return leaves
 
 
 @compiled
-def _plant(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    half = 1
-    while half < len(points):
-        half *= 2
+def _plant(points: np.ndarray, weights: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    half = len(leaves)
     tree = np.empty((2 * half, 5))
-    for i in range(half):
-        if i < len(points):
-            _set(tree, half + i, points[i, 0], points[i, 1], weights[i])
-        else:
-            _set(tree, half + i, 0.0, 0.0, np.inf)
+    for leaf, i in enumerate(leaves):
+        _set(tree, half + leaf, points[i, 0], points[i, 1], weights[i] if i >= 0 else np.inf)
     for node in range(half - 1, 0, -1):
         _enclose(tree, node)
     return tree
@@ -113,10 +113,10 @@ def _cheapest(
 
 
 @compiled
-def _walk(tree: np.ndarray, ends: np.ndarray, first: int) -> np.ndarray:
+def _walk(tree: np.ndarray, ends: np.ndarray, first: int, count: int) -> np.ndarray:
     half, stack = len(tree) // 2, np.empty(_MAX_HEIGHT, np.int64)
-    order = np.full(len(ends), first)
-    for step in range(1, len(ends)):
+    order = np.full(count, first)
+    for step in range(1, count):
         last = order[step - 1]
         _update(tree, half + last, 0.0, 0.0, np.inf)
         order[step] = _cheapest(tree, stack, ends[last, 0], ends[last, 1], 0.0, 0, 0)[0] - half
@@ -124,14 +124,14 @@ def _walk(tree: np.ndarray, ends: np.ndarray, first: int) -> np.ndarray:
 
 
 @compiled
-def _merge_neighbours(tree: np.ndarray, names: np.ndarray) -> np.ndarray:
+def _merge_neighbours(tree: np.ndarray, names: np.ndarray, count: int) -> np.ndarray:
     """Follows nearest neighbours until two are each other's, which Ward's method merges sooner or later.
 
     A row has a point of each of the two clusters, their distance and their joint size.
     """
     half, stack = len(tree) // 2, np.empty(_MAX_HEIGHT, np.int64)
-    merges, heights = np.empty((len(names) - 1, 4)), np.zeros(len(tree))
-    chain, length, alive = np.empty(len(names) + 1, np.int64), 0, half
+    merges, heights = np.empty((count - 1, 4)), np.zeros(len(tree))
+    chain, length, alive = np.empty(count + 1, np.int64), 0, half
     for row in range(len(merges)):
         while True:
             if not length:

@@ -20,8 +20,12 @@ class Habits:
     top: float  # for one that starts a canvas side higher
     left: float  # or further left
 
+    def penalties(self, starts: np.ndarray, lengths: np.ndarray, side: float) -> np.ndarray:
+        """float [N], in pixels of pen travel."""
+        return starts @ (self.left, self.top) - self.length * side * np.log(lengths + side / 256)
 
-HAND = Habits(length=0.3, top=1.0, left=0.25)  # chosen by `benchmarks/sketch_paint.py human`
+
+HAND = Habits(length=0.2, top=2.0, left=0.5)  # chosen by `benchmarks/sketch_paint.py human`, on monkeys
 
 
 class Order(NamedTuple):
@@ -38,7 +42,6 @@ def order_strokes(
     order: str = "paper",
     proximity: float | None = None,  # in pixels
     groups: np.ndarray | None = None,  # int [N]; each group is finished before the next higher one
-    habits: Habits = HAND,
     pen: np.ndarray | None = None,  # float [2], a place to start from
 ) -> Order:
     """The result depends on the strokes' shapes, and not on the order in which they are given."""
@@ -53,9 +56,7 @@ def order_strokes(
         members = members[leaves]
         clusters[members] = number * len(starts) + np.cumsum(_apart(joins, cut))
         if order == "hand":
-            x, y = starts[members].T
-            penalties = habits.top * y + habits.left * x
-            penalties -= habits.length * side * np.log(lengths[members] + side / 256)
+            penalties = HAND.penalties(starts[members], lengths[members], side)
             members = members[greedy_walk(starts[members], ends[members], penalties, pen)]
         else:
             # The paper leaves the tour's start open: here it is the longest stroke, or where the pen is.

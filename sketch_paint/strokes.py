@@ -26,6 +26,11 @@ POINTS = slice(X0, SWEEP)
 KINDS = ("line", "quadratic", "cubic", "circular arc", "elliptical arc")
 LINE, QUADRATIC, CUBIC, CIRCULAR, ELLIPTICAL = range(5)
 
+_FAR = 2.0**24  # float32 counts no further
+_LEAST, _MOST = np.zeros(PATH_COLUMNS), np.full(PATH_COLUMNS, _FAR)
+_LEAST[[REGION, COUNT]] = -1, 1
+_MOST[[STAGE, RED, GREEN, BLUE, ALPHA, CAP, JOIN]] = PAINT, 1, 1, 1, 1, len(CAPS) - 1, len(JOINS) - 1
+
 
 @dataclass(frozen=True, eq=False)
 class Strokes:
@@ -74,12 +79,11 @@ class Strokes:
         return path_lengths(self.segments, self.offsets)
 
     def is_sound(self) -> bool:
-        """Whether the arrays fit each other, which the kernels take for granted."""
+        """Whether the arrays fit each other and their limits, which the kernels take for granted."""
         return bool(
             (self.paths.shape[1:], self.segments.shape[1:]) == ((PATH_COLUMNS,), (SEGMENT_COLUMNS,))
-            and np.isfinite(self.paths).all()
-            and np.isfinite(self.segments).all()
-            and (self.paths[:, COUNT] >= 1).all()
+            and ((self.paths >= _LEAST) & (self.paths <= _MOST)).all()
+            and (np.abs(self.segments) <= _FAR).all()
             and self.offsets[-1] == len(self.segments)
         )
 

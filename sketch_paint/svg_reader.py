@@ -33,12 +33,19 @@ from .strokes import (
 )
 from .svg_writer import hex_color
 
-MAX_BYTES = 200_000_000
-MAX_ELEMENTS = 1_000_000  # with each <use> expanded
+MAX_BYTES = 50_000_000
+MAX_ELEMENTS = 250_000  # with each <use> expanded; so many take most of a minute to read
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _OWN_ELEMENT = re.compile(r"\s*#[^/\\]*$")
 _OWN_PICTURE = re.compile(r"\s*data:image/(png|jpe?g|gif|webp)[;,]", re.IGNORECASE)
 _START = re.compile(r"\s*<(\?xml|!--|!DOCTYPE\s+svg|(\w+:)?svg)", re.IGNORECASE)
+_GEOMETRY = frozenset(
+    "d points transform viewBox x y x1 y1 x2 y2 cx cy r rx ry width height stroke-width".split()  # noqa: SIM905
+)
+_LONG_NUMBER = re.compile(r"(?<![\d.])(?:\d*\.?\d+[eE]\+?\d+|\d{12,})")
+_FARTHEST = 1e8
+# What svgelements raises on markup that resvg, like a browser, passes over.
+_MISREAD = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError)
 _DPI = 96
 _OFF, _OFF_SHARE = 12, 0.002  # strokes are not the picture if this share of it is so many levels off
 _EDGE_LEEWAY = 0.25  # of an edge's contrast
@@ -60,11 +67,12 @@ class Document:
             if root.tag not in ("svg", f"{{{_NAMESPACE}}}svg"):
                 raise UsageError("it is XML, but not SVG")
             _seal(root)
+            _check_numbers(root)
             _count(root, {element.get("id", ""): element for element in root.iter()}, {})
             self._view = _view_box(root)
         except RecursionError:
             raise UsageError("its elements contain themselves, or are nested too deep") from None
-        except (ElementTree.ParseError, LookupError, ValueError) as error:
+        except (ElementTree.ParseError, *_MISREAD) as error:
             raise UsageError(str(error)) from None
         self.size = self._view[2:]  # width and height, in its own units
 
@@ -75,8 +83,10 @@ class Document:
             png = resvg_py.svg_to_bytes(
                 text, background=hex_color(*background), dpi=_DPI, skip_system_fonts="<text" not in text
             )
-        except ValueError as error:
-            raise UsageError(str(error)) from None
+        except BaseException as error:  # Rust's panic is no Exception, and its class cannot be imported
+            if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
+                raise
+            raise UsageError(f"it cannot be drawn: {error}") from None
         return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
 
     def strokes(
@@ -90,11 +100,12 @@ class Document:
             if not found:
                 return None
             rows = np.array([row for _, segments in found for row in segments])
-            strokes = Strokes.of(rows, [len(segments) for _, segments in found])
-            strokes = strokes.having(slice(RED, None), np.array([style for style, _ in found]))
+            with np.errstate(over="raise"):
+                strokes = Strokes.of(rows, [len(segments) for _, segments in found])
+                strokes = strokes.having(slice(RED, None), np.array([style for style, _ in found]))
             easel = Easel(Artwork(strokes=strokes, width=width, height=height, background=background))
-        except (UsageError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError):
-            return None  # what svgelements raises on markup that resvg, like a browser, passes over
+        except _MISREAD:
+            return None
         return strokes if _alike(easel.image_after(len(strokes)), picture) else None
 
     def _framed(self, box: Sequence[float], size: tuple[int, int]) -> str:
@@ -115,6 +126,17 @@ def _seal(root: ElementTree.Element) -> None:
             reference = element.attrib.pop(name)
             if _OWN_PICTURE.match(reference) or (element.tag != "image" and _OWN_ELEMENT.match(reference)):
                 element.set("href", reference.strip())
+
+
+def _check_numbers(root: ElementTree.Element) -> None:
+    """resvg hangs or aborts on coordinates that no picture has."""
+    for element in root.iter():
+        for name in _GEOMETRY.intersection(element.attrib):
+            for number in _LONG_NUMBER.findall(element.attrib[name]):
+                if abs(float(number)) > _FARTHEST:
+                    raise UsageError(
+                        f"the {name} of a <{element.tag}> holds {number[:20]}, which is too large"
+                    )
 
 
 def _count(element: ElementTree.Element, named: dict[str, ElementTree.Element], known: dict[Any, int]) -> int:

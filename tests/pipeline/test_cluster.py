@@ -96,25 +96,6 @@ def test_an_address_where_nothing_listens(tmp_path):
     assert "cannot attach to Ray" in message and not (tmp_path / "out").exists()
 
 
-@pytest.fixture
-def s3(monkeypatch):
-    import s3fs
-    from moto.server import ThreadedMotoServer
-
-    port = free_port()
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(name, "testing")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-    server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
-    server.start()
-    s3fs.S3FileSystem.clear_instance_cache()
-    yield s3fs.S3FileSystem(use_listings_cache=False)
-    s3fs.S3FileSystem.clear_instance_cache()
-    server.stop()
-
-
 def test_s3_in_and_out_through_a_killed_driver(s3, tmp_path, capsys):
     inputs = write_pictures(tmp_path / "in", [f"p{number} [x]" for number in range(12)])
     s3.mkdir("art")

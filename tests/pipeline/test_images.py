@@ -68,6 +68,14 @@ def test_a_profile_is_applied_and_a_broken_one_ignored():
     assert (pixels(saved(image, "PNG", icc_profile=srgb[:200])) == (200, 100, 30)).all()
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_broken_exif_and_bulky_notes_are_ignored(format):
+    notes, image = PngImagePlugin.PngInfo(), picture(0)
+    notes.add_itxt("XML:com.adobe.xmp", "x" * 3_000_000, zip=True)
+    untidy = saved(image, format, exif=b"Exif\0\0not a header", dpi=(72, 72), pnginfo=notes)
+    assert np.array_equal(pixels(untidy), pixels(saved(image, format)))
+
+
 def test_coded_display_p3_is_converted():
     info = PngImagePlugin.PngInfo()
     info.add(b"cICP", bytes([12, 13, 0, 1]))

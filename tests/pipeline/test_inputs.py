@@ -213,7 +213,7 @@ def test_a_parquet_manifest(tmp_path, images):
     table = {"Path": ["img/a.png"], "ID": [5], "made": [datetime.date(1624, 1, 2)]}
     pq.write_table(pa.table(table), tmp_path / "m.parquet")
     [item] = find(tmp_path / "m.parquet")
-    assert (item.location, item.id, item.metadata["made"].year) == (f"{images}/a.png", "5", 1624)
+    assert (item.location, item.id, item.metadata["made"]) == (f"{images}/a.png", "5", "1624-01-02")
 
 
 def test_parquet_images_are_read_in_any_order(tmp_path, images):

@@ -10,6 +10,10 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
+from impasto.pipeline.portrait import Portrait
+from impasto.pipeline.records import Input, Task
+from impasto.pipeline.sketch_settings import SketchSettings
+from impasto.pipeline.sketcher import Sketcher
 from impasto.renderer import Brush
 from impasto.sbr_optimizer import METRIC_NAMES, Subject, fit, measure
 from impasto.segmentation import LABELS
@@ -22,6 +26,7 @@ from impasto.shards import (
     write_description,
     write_shard,
 )
+from impasto.sketch_paint.strokes import STAGES
 
 TIMINGS = {"load": 0.25, "fit": 0.75}
 MODELS = {"attention": {"name": "timm/some-vit", "revision": "abc123", "license": "Apache-2.0"}}
@@ -105,3 +110,20 @@ def damage_member(folder, key, member, shard="shard-000000.tar"):
 def psnr(first, second):
     error = np.mean((np.asarray(first, float) - np.asarray(second, float)) ** 2)
     return 10 * np.log10(255**2 / error) if error else np.inf
+
+
+@cache
+def sketched(key, size=(80, 64)):
+    """The record of a sketch-paint sample. `size` is (width, height)."""
+    target = np.array(Image.fromarray(data.astronaut()[:410]).resize(size, Image.Resampling.LANCZOS))
+    sketcher, item = Sketcher(SketchSettings(), "cpu"), Input(location=f"/images/{key}.jpg")
+    [made] = sketcher.make([(Portrait(target, [], (0, 0, *size)), 0)])
+    return sketcher.record(Task(shard=0, index=0, split="train", key=key, variant=0, input=item), made)
+
+
+def sketch_dataset(location, records):
+    store = Store(location)
+    shard = write_shard(store, 0, "train", records, Sketcher.metrics, Sketcher.steps)
+    facts = {"settings": {"order": "paper"}, "labels": STAGES, "models": {}, "complete": True}
+    write_description(store, shards=[shard], kind="sketch-paint", **facts)
+    return location

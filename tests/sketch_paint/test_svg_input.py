@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from impasto.pipeline.images import canvas_size
 from impasto.pipeline.outcomes import Failed
 from impasto.pipeline.vectors import VectorPicture
 from impasto.sketch_paint.easel import Easel
@@ -12,6 +15,7 @@ from impasto.sketch_paint.metrics import psnr
 from impasto.sketch_paint.strokes import KIND, KINDS, Artwork
 from impasto.sketch_paint.svg_writer import to_svg
 
+from ..mutations import dice, mutated
 from .pictures import CURVES, shown, svg
 
 
@@ -87,10 +91,65 @@ DOUBLINGS = "".join(f'<g id="a{n + 1}"><use href="#a{n}"/><use href="#a{n}"/></g
         ('<?xml version="1.0"?><html/>', "XML, but not SVG"),
         (svg("", 'width="0" height="9"'), "above zero"),
         (svg('<g id="a"><use href="#a"/></g>'), "contain themselves"),
-        (svg(f'<path id="a0" d="M0 0H9V9"/>{DOUBLINGS}'), "more than 1,000,000 elements"),
+        (svg(f'<path id="a0" d="M0 0H9V9"/>{DOUBLINGS}'), "more than 250,000 elements"),
+        (svg('<path d="M9 60 a20 9 30 1 0 40 -1e38"/>'), "the d of a <path> holds 1e38"),
         ('<!DOCTYPE svg [<!ENTITY other SYSTEM "other.txt">]>' + svg("<text>&other;</text>"), "entity"),
     ],
 )
 def test_an_unsound_file_fails_with_its_cause(text, message):
     with pytest.raises(Failed, match=message):
         read(text)
+
+
+STYLED = svg(
+    "<style>.a{fill:teal;stroke:#000;stroke-width:2}</style>"
+    '<defs><path id="p" d="m0 0 h9 v9 t4 4 s1 2 3 4z"/></defs>'
+    '<use xlink:href="#p" x="9" class="a" opacity=".5"/>'
+    '<polygon points="1,1 50,9 30,40" style="fill:rgb(9,9,200)"/>'
+    '<rect x="50%" y="5" width="8mm" height="20" rx="4" transform="matrix(1 0 .2 1 0 0)" stroke="red"/>'
+    f'<path d="M9 60 a20 9 30 1 0 40 5" fill="none" stroke="blue" stroke-miterlimit="2"/>{CURVES}',
+    'width="4cm" height="3cm" viewBox="0 0 160 120"',
+)
+NUMBERS = [
+    b"0",
+    b"-1",
+    b"3",
+    b"9e7",
+    b"-9e7",
+    b"-1e38",
+    b"1e-30",
+    b"1e999",
+    b"nan",
+    b"50%",
+    b"2em",
+    b"",
+    b"none",
+]
+
+
+def damaged_svg(data, die):
+    if die.random() < 0.3:
+        return mutated(data, die)
+    for _ in range(die.choice([1, 2, 4])):  # still XML, so that it reaches the libraries
+        number = die.choice(list(re.finditer(rb"(?<=[\s\"(,:a-zA-Z])-?\.?\d[\d.]*", data)))
+        data = data[: number.start()] + die.choice(NUMBERS) + data[number.end() :]
+    return data
+
+
+def check_drawn_or_refused(data):
+    try:
+        picture = VectorPicture(data, (1, 1, 1))
+        target = picture.resized(picture.whole, canvas_size(picture.whole, 64))
+    except Failed as error:
+        assert str(error).startswith("unreadable: not a sound SVG file: ")
+        return
+    assert target.shape[1::-1] == canvas_size(picture.whole, 64)
+    artwork = sequence(construct(target, shapes=picture.strokes(picture.whole, target)))
+    assert artwork.strokes.is_sound() and shown(to_svg(artwork)).shape == target.shape
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_damaged_file_is_drawn_or_refused():
+    assert read(STYLED)[1] is not None
+    for die in dice(60):
+        check_drawn_or_refused(damaged_svg(STYLED.encode(), die))
