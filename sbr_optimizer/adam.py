@@ -46,12 +46,10 @@ class Adam:
         high = extent.new_tensor([1, 1, 1e3, 1, 1, 1]).expand(len(extent), 1, 6)
         self._high = torch.cat([extent, high], -1)
 
-        # Running means of the gradient, of its square, and of 1 at each rate, which removes their bias.
-        self._means = torch.zeros(4, len(extent), slots, 8, device=extent.device)
-        self._latest = torch.ones_like(self._means)
-        self._weights = 1 - extent.new_tensor(rates.betas * 2)[:, None, None, None]
-        self._views = self._latest[0], self._latest[1], *self._means
-        self._lengths = self._floor = self._ceiling = self._means[0]
+        # Running means of the gradient and of its square.
+        self._mean, self._square = torch.zeros(2, len(extent), slots, 8, device=extent.device)
+        self._lengths = self._floor = self._ceiling = self._mean
+        self._betas, self._steps, self._tiny = rates.betas, 0, torch.full_like(self._mean, 1e-26)
 
     def bounded(self, strokes: Tensor) -> Tensor:
         return strokes.clamp(self._low, self._high)
@@ -73,13 +71,17 @@ class Adam:
 
     def step(self, strokes: Tensor, gradient: Tensor, scale: float) -> Tensor:
         """The strokes one step on, with every rate multiplied by `scale`."""
-        latest, latest_square, mean, square, bias, square_bias = self._views
-        latest.copy_(gradient)
-        torch.mul(gradient, gradient, out=latest_square)
-        self._means.lerp_(self._latest, self._weights)
-        spread = (square / square_bias).add_(1e-24).sqrt_().mul_(bias)
-        return strokes.addcdiv(self._lengths * mean, spread, value=-scale).clamp_(self._floor, self._ceiling)
+        (first, second), self._steps = self._betas, self._steps + 1
+        self._mean.lerp_(gradient, 1 - first)
+        torch.add(self._tiny, self._square, alpha=second, out=self._square)
+        direction = self._square.addcmul_(gradient, gradient, value=1 - second).rsqrt().mul_(self._mean)
+        scale *= (1 - second**self._steps) ** 0.5 / (1 - first**self._steps)
+        return strokes.addcmul(direction, self._lengths, value=-scale).clamp_(self._floor, self._ceiling)
 
     def restart(self, fresh: Tensor) -> None:
-        """Forgets the history of the strokes marked in `fresh` [B,N]."""
-        self._means.mul_(~fresh[..., None])
+        """Forgets the history of the strokes marked in `fresh` [B,N].
+
+        Their means get no bias correction of their own, which suits betas with 1 - β1 ≈ √(1 - β2).
+        """
+        for means in (self._mean, self._square):
+            means.masked_fill_(fresh[..., None], 0)

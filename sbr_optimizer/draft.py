@@ -7,6 +7,7 @@ are made with masks, so shapes never depend on values and a GPU never waits for 
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..renderer.strokes import canonical, stroke_sizes
@@ -24,9 +25,9 @@ FIRST_PULL = 1e-3  # divided by the number of strokes
 ROAMING_SIZE = 0.05  # smaller strokes take the label under their centre; larger ones keep to their region
 SIZE_SLACK = 1.2  # once the order is settled, the factor by which a size may stray from its place
 # A Gaussian may be long only while both of its ends lie on the colour under its centre.
-STRAY_ASPECT, LONGEST_ASPECT, END_REACH, END_TOLERANCE = 5.0, 24.0, 1.2, 0.1
-OPTIMISM = 3.0  # a candidate, once fitted, is expected to gain this many times what it gains as it is
-DOUBT = 0.5  # e-foldings of noise on a stroke's worth, so that the same few are not always replaced
+STRAY_ASPECT, LONGEST_ASPECT, END_REACH, END_TOLERANCE = 6.0, 24.0, 1.2, 0.1
+OPTIMISM = 5.0  # a candidate, once fitted, is expected to gain this many times what it gains as it is
+DOUBT = 0.6  # e-foldings of noise on a stroke's worth, so that the same few are not always replaced
 
 
 class Draft:
@@ -55,9 +56,10 @@ class Draft:
         if gaussian:
             self._aspect = self._aspect.lerp(self._allowed_aspect(), 0.3)
         order, tied = self._ordering(self._sizes, self._labels), sizes > (0 if self.settled else ROAMING_SIZE)
+        # Whole rows, with zeros beside the colours, are quicker than slices.
+        own, pull = (F.pad(each.expand_as(self._own), (5, 0)) for each in (self._own, self._pull))
         for scale in scales:
-            gradient = level.objective.gradient(strokes, order)
-            gradient[..., 5:].addcmul_((strokes[..., 5:] - self._own).sign_(), self._pull)
+            gradient = level.objective.gradient(strokes, order).addcmul_((strokes - own).sign_(), pull)
             before, strokes = strokes, self._adam.step(strokes, gradient, scale)
             if gaussian:
                 sigmas = strokes[..., 2:4]

@@ -28,16 +28,16 @@ class Schedule:
 
 SCHEDULES = {
     "normal": Schedule(
-        growing=36, coarse=34, middle=70, steps=10, polish=12, finish=28, candidates=512, swaps=0.025
+        growing=42, coarse=32, middle=86, steps=6, polish=16, finish=20, candidates=512, swaps=0.035
     ),
     "fast": Schedule(
-        growing=14, coarse=5, middle=6, steps=7, polish=16, finish=4, candidates=512, swaps=0.05
+        growing=14, coarse=4, middle=6, steps=6, polish=16, finish=4, candidates=512, swaps=0.05
     ),
 }
 RATES = {
-    "round": Rates(position=0.24, size=0.1, pressure=0.045, turns=0, colour=0.015, betas=(0.8, 0.92)),
+    "round": Rates(position=0.27, size=0.11, pressure=0.045, turns=0, colour=0.015, betas=(0.8, 0.92)),
     "tip": Rates(position=0.13, size=0.08, pressure=0.035, turns=0.017, colour=0.012, betas=(0.8, 0.94)),
-    "gaussian": Rates(position=0.15, size=0.1, pressure=0, turns=0.018, colour=0.011, betas=(0.8, 0.95)),
+    "gaussian": Rates(position=0.18, size=0.12, pressure=0, turns=0.021, colour=0.009, betas=(0.82, 0.96)),
 }
 # Candidates' typical radius when there are n strokes, times √n.
 RADII = {"round": 0.42, "tip": 0.34, "gaussian": 0.24}
@@ -45,7 +45,7 @@ USUAL = 400  # strokes; the figures here are for this many
 SIDES = (128, 256, 512)  # pixels of the coarse, middle and fine levels; they grow with √strokes
 GROWTH = 1.7  # the count rises as this power of time: a few large strokes first, then ever more at once
 SETTLE = 0.8  # the order is settled after this share of the replacing rounds
-COOLED = 0.5  # Adam's rates after the last round; they then fall to zero
+COOLED = 0.6  # Adam's rates after the last round; they then fall to zero
 POLISH_BLOCK = 4  # steps between adjustments of the colour pull
 
 
