@@ -37,5 +37,5 @@ def run(args: argparse.Namespace) -> int:
     print_outcomes(status)
     if total := sum(status.seconds.values()):
         steps = ", ".join(f"{step} {seconds:.2f}" for step, seconds in status.seconds.items())
-        print(f"{total:.2f} s a portrait on a worker: {steps}")
+        print(f"{total:.2f} s a sample on a worker: {steps}")
     return 0

@@ -40,10 +40,10 @@ _OWN_ELEMENT = re.compile(r"\s*#[^/\\]*$")
 _OWN_PICTURE = re.compile(r"\s*data:image/(png|jpe?g|gif|webp)[;,]", re.IGNORECASE)
 _START = re.compile(r"\s*<(\?xml|!--|!DOCTYPE\s+svg|(\w+:)?svg)", re.IGNORECASE)
 _GEOMETRY = frozenset(
-    "d points transform viewBox x y x1 y1 x2 y2 cx cy r rx ry width height stroke-width".split()  # noqa: SIM905
+    "d points transform x y x1 y1 x2 y2 cx cy r rx ry width height stroke-width".split()  # noqa: SIM905
 )
-_LONG_NUMBER = re.compile(r"(?<![\d.])(?:\d*\.?\d+[eE]\+?\d+|\d{12,})")
-_FARTHEST = 1e8
+_LONG_NUMBER = re.compile(r"(?<![\d.])(?:\d*\.?\d+[eE]\+?\d+|\d{7,})")
+_FARTHEST = 1e6  # times the size of the view
 # What svgelements raises on markup that resvg, like a browser, passes over.
 _MISREAD = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError)
 _DPI = 96
@@ -67,9 +67,9 @@ class Document:
             if root.tag not in ("svg", f"{{{_NAMESPACE}}}svg"):
                 raise UsageError("it is XML, but not SVG")
             _seal(root)
-            _check_numbers(root)
             _count(root, {element.get("id", ""): element for element in root.iter()}, {})
             self._view = _view_box(root)
+            _check_numbers(root, _FARTHEST * max(map(abs, self._view)))
         except RecursionError:
             raise UsageError("its elements contain themselves, or are nested too deep") from None
         except (ElementTree.ParseError, *_MISREAD) as error:
@@ -128,12 +128,12 @@ def _seal(root: ElementTree.Element) -> None:
                 element.set("href", reference.strip())
 
 
-def _check_numbers(root: ElementTree.Element) -> None:
+def _check_numbers(root: ElementTree.Element, limit: float) -> None:
     """resvg hangs or aborts on coordinates that no picture has."""
     for element in root.iter():
         for name in _GEOMETRY.intersection(element.attrib):
             for number in _LONG_NUMBER.findall(element.attrib[name]):
-                if abs(float(number)) > _FARTHEST:
+                if abs(float(number)) > limit:
                     raise UsageError(
                         f"the {name} of a <{element.tag}> holds {number[:20]}, which is too large"
                     )

@@ -1,7 +1,8 @@
 """An artwork as SVG: finished, at any step, or drawing itself.
 
-Elements lie in the order of their depth, and `data-step` says when each is drawn. As on the easel,
-paint that is still to come shows the sketch, here by being filled with a pattern of it.
+Elements lie in the order of their depth, and `data-step` says when each is drawn. As on the easel, paint
+that is still to come shows the sketch: a copy of it veils the paint, through a mask of the same shapes.
+Each animation only holds something back, so a viewer that plays none shows the finished picture.
 """
 
 import math
@@ -10,20 +11,22 @@ import numpy as np
 
 from .pacing import clock
 from .strokes import (
+    ALPHA,
     CAPS,
     CIRCULAR,
+    CLUSTER,
     CUBIC,
     DEPTH,
     JOINS,
     LINE,
     QUADRATIC,
-    SKETCH,
+    RGB,
+    STAGE,
     STAGES,
+    WIDTH,
     Artwork,
     Strokes,
 )
-
-_BARE = "url(#bare)"
 
 
 def to_svg(
@@ -39,62 +42,68 @@ def to_svg(
     if seconds and step:
         times = clock(artwork)
         times *= seconds / times[step]
-    data, rows, lengths = path_data(strokes), strokes.paths.tolist(), strokes.lengths
-    layers: tuple[list[str], list[str]] = [], []
+    data, rows = path_data(strokes), strokes.paths.tolist()
+    sketch, paint, mask = [], [], []
     for index in np.argsort(strokes.paths[:, DEPTH], kind="stable").tolist():
-        stage = int(rows[index][0])
-        if index < step or (stage != SKETCH and step > sketched):
-            span = None if times is None or index >= step else (times[index], times[index + 1])
-            layers[stage].append(
-                _element(index, rows[index], data[index], index < step, span, lengths[index])
-            )
-    canvas = f'width="{artwork.width}" height="{artwork.height}"'
-    shown = artwork.resized(size)
-    pattern = waiting = ""
-    if layers[1] and (times is not None or step < len(strokes)):
-        pattern = f'<defs><pattern id="bare" patternUnits="userSpaceOnUse" {canvas}>'
-        pattern += '<use xlink:href="#background"/><use xlink:href="#sketch"/></pattern></defs>'
-    if layers[1] and times is not None:
-        waiting = until("display", "none", times[sketched])
+        row, drawn = rows[index], index < step
+        role = "stroke" if row[WIDTH] else "fill"
+        names = f'data-step="{index + 1}" data-stage="{STAGES[int(row[STAGE])]}"'
+        names += f' data-cluster="{row[CLUSTER]:.0f}"'
+        shape = f'd="{data[index]}"{_style(row)}'
+        element = f'<path {names} {role}="{hex_color(*row[RGB])}" {shape}'
+        if index < sketched and drawn:
+            if times is None:
+                sketch.append(_closed(element))
+            else:
+                length = strokes.lengths[index] if row[WIDTH] else 0
+                sketch.append(_closed(element, _drawing(times[index], times[index + 1], length)))
+        elif index >= sketched and step > sketched:
+            paint.append(_closed(element))
+            wait = until(role, "#fff", times[index + 1]) if times is not None and drawn else ""
+            mask.append(_closed(f'<path {role}="{"#000" if drawn else "#fff"}" {shape}', wait))
+    canvas, shown = f'width="{artwork.width}" height="{artwork.height}"', artwork.resized(size)
     lines = [
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
         f'width="{shown.width}" height="{shown.height}" viewBox="0 0 {artwork.width} {artwork.height}" '
         'preserveAspectRatio="none">',
-        pattern,
         f'<rect id="background" {canvas} fill="{hex_color(*artwork.background)}"/>',
-        *('<g id="sketch">', *layers[0], "</g>"),
-        *('<g id="paint">', waiting, *layers[1], "</g>"),
-        "</svg>\n",
+        *('<g id="sketch">', *sketch, "</g>"),
     ]
-    return "\n".join(filter(None, lines))
+    waiting = until("display", "none", times[sketched]) if paint and times is not None else ""
+    lines += ['<g id="paint">', waiting, *paint, "</g>"]
+    if paint and (times is not None or step < len(strokes)):
+        veil = '<g id="veil" mask="url(#unpainted)">'
+        if times is not None and step == len(strokes):  # there only while it plays
+            veil = f'{veil[:-1]} display="none">{until("display", "inline", times[step])}'
+        lines += [f'<mask id="unpainted" maskUnits="userSpaceOnUse" x="0" y="0" {canvas}>', *mask, "</mask>"]
+        lines += [veil, waiting, '<use xlink:href="#background"/><use xlink:href="#sketch"/></g>']
+    return "\n".join(filter(None, [*lines, "</svg>\n"]))
 
 
-def _element(
-    index: int, row: list[float], data: str, drawn: bool, span: tuple[float, float] | None, length: float
-) -> str:
-    stage, cluster, _, _, _, red, green, blue, alpha, width, even_odd, cap, join, miter = row
-    role, color = "stroke" if width else "fill", hex_color(red, green, blue)
-    text = f'<path data-step="{index + 1}" data-stage="{STAGES[int(stage)]}" data-cluster="{cluster:.0f}"'
-    text += f' d="{data}" {role}="{color if drawn else _BARE}"'
-    text += f' {role}-opacity="{alpha:.4g}"' if alpha < 1 else ""
+def _style(row: list[float]) -> str:
+    """All but the colour."""
+    alpha, width, even_odd, cap, join, miter = row[ALPHA:]
+    text = f' {"stroke" if width else "fill"}-opacity="{alpha:.4g}"' if alpha < 1 else ""
     text += ' fill-rule="evenodd"' if even_odd else ""
     if width:
         text += f' fill="none" stroke-width="{width:.4g}" stroke-linecap="{CAPS[int(cap)]}"'
-        text += f' stroke-linejoin="{JOINS[int(join)]}"' + (
-            f' stroke-miterlimit="{miter:g}"' if miter else ""
-        )
-    if span is None:
-        return text + "/>"
-    # Each animation only holds the stroke back, so a viewer that plays none shows the finished picture.
-    begin, end = span
-    if stage != SKETCH:
-        return f"{text}>{until(role, _BARE, end)}</path>"
-    if not width:
-        return f"{text}>{until('visibility', 'hidden', end)}</path>"
+        text += f' stroke-linejoin="{JOINS[int(join)]}"'
+        text += f' stroke-miterlimit="{miter:g}"' if miter else ""
+    return text
+
+
+def _drawing(begin: float, end: float, length: float) -> str:
+    """A line grows along its `length`. A shape, which has none, appears at once."""
+    if not length:
+        return until("visibility", "hidden", end)
     gap = f"{length + 1:.1f}"
     pen = f'<animate attributeName="stroke-dasharray" from="0 {gap}" to="{length:.1f} {gap}"'
     pen += f' begin="{begin:.5f}s" dur="{max(end - begin, 1e-5):.5f}s"/>'
-    return f"{text}>{until('visibility', 'hidden', begin)}{pen}</path>"
+    return until("visibility", "hidden", begin) + pen
+
+
+def _closed(element: str, animation: str = "") -> str:
+    return f"{element}>{animation}</path>" if animation else f"{element}/>"
 
 
 def until(attribute: str, value: str, time: float) -> str:
