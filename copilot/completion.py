@@ -14,8 +14,8 @@ from .context import model_history, recoloured
 from .lasso import Lasso
 from .refit import Effort, Scene, refit
 
-EFFORT = Effort(steps=16, pace=3.0, pixels=2e5, stamps=1)
-DRAWS = 64  # of the next stroke, which cost hardly more than one; with a lasso, those inside come first
+EFFORT = Effort(rounds=1, steps=16, pace=3.0, pixels=2e5, stamps=1)
+DRAWS, LASSO_DRAWS = 8, 64  # of the next stroke; those on the canvas and in the lasso come first
 ATTEMPTS = 3  # draws that are refined, until one brings the canvas closer to the target
 FAINTEST, SMALLEST = 0.3, 1.0  # a draw's least pressure, and its least size in pixels
 
@@ -37,7 +37,7 @@ class Completion:
             if self._lasso and not self._lasso.holds(mark.stamps)[0]:
                 shape[:2] = drawn.row[:2]
             mark = replace(drawn, shape=shape)
-            tried.append((scene.gain([], [mark], box), mark))
+            tried.append((scene.judge([], box).error - scene.judge([mark], box).error, mark))
             if tried[-1][0] > 0:
                 break
         return max(tried, key=lambda pair: pair[0])[1]
@@ -45,7 +45,8 @@ class Completion:
     def _draws(self, history: Sequence[Mark], latent: Tensor, scene: Scene) -> np.ndarray:
         model, spaces = self._model, (scene.color_space, self._model.card.color_space)
         stamps = model_history(history, model.network.config.history, model.brush, spaces).to(model.device)
-        options = {"count": DRAWS, "temperature": self._temperature, "generator": self._generator}
+        count = LASSO_DRAWS if self._lasso else DRAWS
+        options = {"count": count, "temperature": self._temperature, "generator": self._generator}
         draws = model.network.sample(latent, stamps[None], **options)[0].cpu().numpy()
         allowed = (draws[:, 1::-1] * max(scene.under.shape) < scene.under.shape).all(1)
         if self._lasso:

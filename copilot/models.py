@@ -50,7 +50,7 @@ class Models:
             )
         with self._lock:
             model = load_model(self.folder, name, self._device)
-            if (vae := model.card.vae) is not None:
+            if (vae := model.card.vae) is not None and name != "region":  # which sees no canvas
                 if not find_spec("diffusers"):
                     raise UsageError("diffusers is missing: install Impasto with its [train] extra")
                 if vae not in self._vaes:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,14 +24,21 @@ from .handles import GROWTH, SHIFT, Handles
 LONGEST_STRIDE = 5  # a quarter of a radius between stamps; any further and a path shows its beads
 SMALLEST_SIDE = 16  # pixels of a reduced crop
 _RUN_COST = 3  # a call of the renderer costs as much as painting its canvas this many times
+_CAUTION = (0.15,) * 5 + (0.5,) * 3  # on each number's rate after a failed round; colours mislead least
 
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
-    steps: int
+    rounds: int
+    steps: int  # in a round
     pace: float  # Adam's rates, over those of the dataset's recipe; they then fall to zero
     pixels: float  # painted in a step, at most; beyond that the fit runs on a reduced canvas
     stamps: int  # and beyond this many, on some of each path's stamps
+
+
+class Verdict(NamedTuple):
+    error: int  # Σ (canvas - target)² in 8-bit levels
+    values: np.ndarray  # float32 [3,h,w]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +56,16 @@ class Scene:
         discs[:, 3] = outer_radii(mark.stamps, mark.brush) * GROWTH**strength + SHIFT * strength
         return self.under.box(discs, Brush.of("round"))
 
-    def error(self, surface: Surface, box: Box) -> int:
-        """Σ (canvas - target)² in 8-bit levels."""
+    def judge(self, marks: Sequence[Mark], box: Box) -> Verdict:
+        """What a replay of `marks` would show in `box`."""
+        # A lone mark is judged in a box that holds it, which spares a copy of the whole canvas.
+        surface, blank = (self.under, self.under.patch(box)) if len(marks) <= 1 else (self.under.copy(), None)
+        surface.paint(marks)
         difference = surface.image(box).astype(np.int32) - self.target[area(box)]
-        return int(np.square(difference).sum(dtype=np.int64))
-
-    def gain(self, before: Sequence[Mark], after: Sequence[Mark], box: Box) -> int:
-        """How much closer to the target `after` is. Neither may paint outside `box`."""
-        blank, errors = self.under.patch(box), []
-        for marks in (before, after):
-            self.under.paint(marks)
-            errors.append(self.error(self.under, box))
-            self.under.restore(blank)
-        return errors[0] - errors[1]
+        verdict = Verdict(int(np.square(difference).sum(dtype=np.int64)), surface.values(box))
+        if blank:
+            surface.restore(blank)
+        return verdict
 
 
 def refit(
@@ -71,7 +76,11 @@ def refit(
     effort: Effort,
     stop: Event | None = None,
 ) -> list[Mark]:
-    """The marks, each changed by at most its strength, that came closest to the target within `box`."""
+    """The marks, each changed by at most its strength, and no further from the target within `box`.
+
+    Adam descends a cheap likeness of the canvas. After each round, the true canvas decides whether the
+    round counts, and corrects the likeness for the next.
+    """
     if box == NOWHERE or not any(strengths):
         return list(marks)
     total = sum(len(mark.stamps) for mark in marks)
@@ -89,19 +98,30 @@ def refit(
         adam.confine(floor[None, own], ceiling[None, own])
         adams.append((own, adam))
 
-    rows, best, least = handles.start, handles.start, math.inf
-    for step in range(effort.steps):
+    def descend(rows: Tensor, pace: Tensor) -> Tensor:
+        for step in range(effort.steps):
+            if stop and stop.is_set():
+                break
+            with torch.enable_grad():
+                loss = crop.loss(handles.stamps(moving := rows.clone().requires_grad_()))
+                [gradient] = torch.autograd.grad(loss, moving)
+            stepped, scale = rows.clone(), effort.pace * (1 - step / effort.steps)
+            for own, adam in adams:
+                stepped[own] = adam.step(rows[None, own], gradient[None, own], scale)[0]
+            rows = rows.lerp(stepped, pace).clamp(floor, ceiling)
+        return rows
+
+    best, rows, verdict, pace = list(marks), handles.start, scene.judge(marks, box), torch.ones(8)
+    for _ in range(effort.rounds):
+        crop.calibrate(handles.stamps(rows), verdict.values)
+        tried = descend(rows, pace)
         if stop and stop.is_set():
             break
-        with torch.enable_grad():
-            loss = crop.loss(handles.stamps(moving := rows.clone().requires_grad_()))
-            [gradient] = torch.autograd.grad(loss, moving)
-        if loss.item() < least:
-            best, least = rows, loss.item()
-        rows, scale = rows.clone(), effort.pace * (1 - step / effort.steps)
-        for own, adam in adams:
-            rows[own] = adam.step(rows[None, own], gradient[None, own], scale)[0]
-    return handles.moved(best)
+        if (new := scene.judge(moved := handles.moved(tried), box)).error < verdict.error:
+            best, rows, verdict = moved, tried, new
+        else:
+            pace = pace * torch.tensor(_CAUTION)
+    return best
 
 
 class _Crop:
@@ -119,10 +139,7 @@ class _Crop:
         cost = painted + _RUN_COST * len(grouped) * math.prod(sides)
         shrink = max(min(math.ceil(math.sqrt(cost / pixels)), max(sides) // SMALLEST_SIDE), 1)
 
-        def reduced(planes: np.ndarray) -> Tensor:
-            planes = np.array(planes, np.float32, order="C")
-            return F.avg_pool2d(torch.from_numpy(planes), shrink, ceil_mode=True)
-
+        self._shrink, reduced = shrink, self._reduced
         self._under = reduced(scene.under.values(box))
         self._target = reduced(scene.target[area(box)].transpose(2, 0, 1)) / 255
         self._linear = scene.color_space == "linear"
@@ -138,10 +155,22 @@ class _Crop:
         self._scale[torch.from_numpy(is_gaussian), 2] = zoom
         self._origin = torch.tensor([box[1] / unit, box[0] / unit, 0, 0, 0, 0, 0, 0])
 
+    def calibrate(self, stamps: Tensor, values: np.ndarray) -> None:
+        """From now on, `stamps` count as painting exactly `values`."""
+        self._bias = self._reduced(values) - self._canvas(stamps)
+
     def loss(self, stamps: Tensor) -> Tensor:
+        canvas = self._canvas(stamps) + self._bias
+        return F.mse_loss(to_srgb(canvas) if self._linear else canvas, self._target, reduction="sum")
+
+    def _reduced(self, planes: np.ndarray) -> Tensor:
+        planes = np.array(planes, np.float32, order="C")
+        return F.avg_pool2d(torch.from_numpy(planes), self._shrink, ceil_mode=True)
+
+    def _canvas(self, stamps: Tensor) -> Tensor:
         canvas, size = self._under, (self._under.shape[1], self._under.shape[2])
         parts = ((stamps - self._origin) * self._scale).split(self._counts)
         for (brush, mask), part in zip(self._runs, parts, strict=True):
             painted = render(part, brush, size, canvas)
             canvas = painted if mask is None else canvas.lerp(painted, mask)
-        return F.mse_loss(to_srgb(canvas) if self._linear else canvas, self._target, reduction="sum")
+        return canvas

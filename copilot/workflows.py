@@ -15,7 +15,7 @@ from ..errors import UsageError
 from ..renderer.marks import Mark
 from ..renderer.painting import Painting
 from ..renderer.stylus import Pen, PenPath
-from ..training.inference import fill_region, over_canvas, predict_target
+from ..training.inference import fill_region, predict_target
 from ..training.settings import MODELS
 from .canvases import Canvases, check_size
 from .completion import Completion
@@ -26,9 +26,9 @@ from .models import Models
 from .refit import Effort, Scene, refit
 from .settings import COUNT, DEFAULTS, check
 
-HISTORY = Effort(steps=80, pace=1.0, pixels=8e6, stamps=50_000)
-BRUSH = Effort(steps=20, pace=3.0, pixels=6e5, stamps=1000)
-REGION = Effort(steps=30, pace=3.0, pixels=1e6, stamps=1000)
+HISTORY = Effort(rounds=3, steps=30, pace=1.0, pixels=8e6, stamps=50_000)
+BRUSH = Effort(rounds=3, steps=6, pace=3.0, pixels=3e5, stamps=1000)
+REGION = Effort(rounds=2, steps=15, pace=3.0, pixels=1e6, stamps=1000)
 
 
 class Step(NamedTuple):
@@ -173,21 +173,13 @@ class Copilot:
         if len(old) == 1 or region:
             box = region.box if region else scene.around(old[0], strengths[0])
         fitted = refit(marks, strengths, scene, box, effort, stop)
-        if stop and stop.is_set():
-            return painting
         new = (was if now is given else now for was, given, now in zip(old, marks, fitted, strict=True))
-        result = painting.with_history([*history[:first], *new])
-        before, after = (scene.error(self.canvases.surface(each), box) for each in (painting, result))
-        return result if after < before else painting
+        return painting if fitted == list(marks) else painting.with_history([*history[:first], *new])
 
     def _predict(self, canvas: np.ndarray) -> np.ndarray:
         with self._predicting:  # so that a second thread takes the first one's result
             if self._latest is None or not np.array_equal(self._latest[0], canvas):
-                # The model's picture is small. Taken as it is, it would blur whatever is already finished.
-                after = Image.fromarray(predict_target(self.models["target"], canvas, keep_detail=True))
-                before = Image.fromarray(canvas).resize(after.size, Image.Resampling.LANCZOS)
-                pair = (np.asarray(small.resize(canvas.shape[1::-1])) for small in (before, after))
-                self._latest = canvas, over_canvas(canvas, *pair)
+                self._latest = canvas, predict_target(self.models["target"], canvas)
             return self._latest[1]
 
     def _fit(self, picture: np.ndarray, painting: Painting) -> np.ndarray:

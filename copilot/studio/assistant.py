@@ -155,7 +155,12 @@ class Assistant(QObject):
                 where = " wholly inside the lasso" if self.lasso else ""
                 self.said.emit(f"{name} changed nothing: no stroke{where} could come closer to the intent")
 
-        lane.submit(lambda: before if stop.is_set() else work(before), merge)
+        def run() -> Painting:
+            after = before if stop.is_set() else work(before)
+            self.copilot.canvases.surface(after)  # painted here, so that the drawing thread finds it ready
+            return after
+
+        lane.submit(run, merge)
 
     def _warm_up(self) -> None:
         self.copilot.warm_up()
