@@ -1,6 +1,8 @@
 """The models that one worker holds, and a batch's way through them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,10 +15,13 @@ from ..segmentation.face import Face
 from ..segmentation.finder import find_faces
 from ..segmentation.graphs import Graphs, mesh_triangles
 from ..segmentation.open_parser import OpenParser
+from .devices import usable_cores
 from .guide_maps import GuideMaps
 from .guide_networks import load_attention, load_bisenet, load_normals
 from .guide_settings import GuideSettings
 from .guide_sources import find_sources
+
+_MOST_THREADS = 6  # each holds 80 MB of MediaPipe's networks, and Python's lock for a sixth of its time
 
 
 class GuideModels:
@@ -26,6 +31,10 @@ class GuideModels:
         cv2.setNumThreads(1)  # the job's parallelism is its workers
         sources = find_sources(settings)
         self._graphs = Graphs()
+        # Regions and reliefs are the CPU's work, which a GPU would otherwise wait for one by one.
+        self._map: Callable[..., Iterable[Any]] = (
+            map if device == "cpu" else ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)).map
+        )
         self._attention = self._dino = load_attention(sources["attention"], settings.attention_query, device)
         if sources["features"] != sources["attention"]:
             self._dino = load_attention(sources["features"], "center", device)
@@ -57,7 +66,9 @@ class GuideModels:
             labelled = self._bisenet([targets[i] for i in wanted], [sitters[i] for i in wanted])
         else:
             seen = _look(self._dino, targets, wanted)
-            labelled = [self._open_parser(targets[i], sitters[i], seen[i].features) for i in wanted]
+            labelled = self._map(
+                lambda i: self._open_parser(targets[i], sitters[i], seen[i].features), wanted
+            )
         for i, regions in zip(wanted, labelled, strict=True):
             known[i]["regions"] = regions
 
@@ -68,18 +79,17 @@ class GuideModels:
         for i in wanted:
             known[i]["attention"] = seen[i].attention
 
-        for target, found, maps in zip(targets, sitters, known, strict=True):
-            if "normals" not in maps:
-                maps["normals"] = self._find_normals(target, found, maps["regions"])
-            maps["variance"] = local_variance(maps["normals"], max(target.shape[:2]))
-        return [GuideMaps(**maps) for maps in known]
+        for target, maps in zip(targets, known, strict=True):
+            if self._normals and "normals" not in maps:
+                maps["normals"] = self._normals(target)
+        return list(self._map(_completed, targets, sitters, known))
 
-    def _find_normals(self, target: np.ndarray, faces: list[Face], regions: np.ndarray) -> np.ndarray:
-        if self._normals:
-            return self._normals(target)
-        return relief_normals(
-            target, regions > 0, [face.points[mesh_triangles()] for face in reversed(faces)]
-        )
+
+def _completed(target: np.ndarray, faces: list[Face], maps: dict[str, np.ndarray]) -> GuideMaps:
+    if "normals" not in maps:
+        meshes = [face.points[mesh_triangles()] for face in reversed(faces)]
+        maps["normals"] = relief_normals(target, maps["regions"] > 0, meshes)
+    return GuideMaps(**maps, variance=local_variance(maps["normals"], max(target.shape[:2])))
 
 
 def _look(model: Transformer, targets: Sequence[np.ndarray], indices: list[int]) -> dict[int, Patches]:

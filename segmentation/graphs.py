@@ -101,17 +101,14 @@ class Graphs(threading.local):
         self._started: dict[str, SolutionBase] = {}
 
     def _run(self, name: str, image: np.ndarray, window: Window | None = None) -> Any:
-        if name in self._started:
-            return _process(self._started[name], image, window)
-        nodes, inputs, options = _GRAPHS[name]
-        text = 'input_stream: "image"  executor { type: "ApplicationThreadExecutor" }' + nodes
-        config = text_format.Parse(text, calculator_pb2.CalculatorGraphConfig())  # pyright: ignore[reportAttributeAccessIssue]
-        # A graph opens its network, and chatters about it, when it first runs.
-        with _silenced_stderr():
-            self._started[name] = SolutionBase(
-                graph_config=config, side_inputs=inputs, calculator_params=options
-            )
-            return _process(self._started[name], image, window)
+        # A graph that has failed once fails for ever, so it is kept only if it answers.
+        graph = self._started.pop(name, None)
+        # It opens its network, and chatters about that, when it first runs.
+        with contextlib.nullcontext() if graph else _silenced_stderr():
+            graph = graph or _build(name)
+            result = _process(graph, image, window)
+        self._started[name] = graph
+        return result
 
     def detect(self, image: np.ndarray, kind: str) -> list[Detection]:
         """Heads, by the detector of `near` faces, of `far` faces or of `pose`s, which sees profiles."""
@@ -156,6 +153,13 @@ def _pixels(landmarks: Any, image: np.ndarray) -> np.ndarray:
     height, width = image.shape[:2]
     points = np.array([(point.x, point.y, point.z) for point in landmarks.landmark], np.float32)
     return points * np.array([width, height, width], np.float32)
+
+
+def _build(name: str) -> SolutionBase:
+    nodes, inputs, options = _GRAPHS[name]
+    text = 'input_stream: "image"  executor { type: "ApplicationThreadExecutor" }' + nodes
+    config = text_format.Parse(text, calculator_pb2.CalculatorGraphConfig())  # pyright: ignore[reportAttributeAccessIssue]
+    return SolutionBase(graph_config=config, side_inputs=inputs, calculator_params=options)
 
 
 def _process(graph: SolutionBase, image: np.ndarray, window: Window | None) -> Any:

@@ -1,3 +1,5 @@
+import gc
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from impasto.segmentation.face import Face
+from impasto.segmentation.graphs import Graphs, Window
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +49,27 @@ def test_things_and_cats_are_not_faces(models, name):
 @pytest.mark.parametrize("shape", [(1, 4096), (3000, 2), (5, 20000)])
 def test_a_strip_has_no_face(models, shape):
     assert models.find_faces(np.full((*shape, 3), 120, np.uint8)) == []
+
+
+def test_an_error_in_mediapipe_does_not_outlast_its_image(astronaut):
+    graphs, body = Graphs(), Window(220, 450, 1100)
+    before, _ = graphs.body(astronaut, body)
+    with pytest.raises(RuntimeError, match="ROI width"):
+        graphs.body(astronaut, body._replace(side=-1))
+    gc.collect()  # the failed graph must also end quietly
+    assert np.array_equal(graphs.body(astronaut, body)[0], before)
+
+
+def test_threads_share_a_batch_and_change_no_map(models, astronaut, hopper, monkeypatch):
+    images = [astronaut, hopper, astronaut[:200, 100:330]]
+    faces = [models.find_faces(image) for image in images]
+    in_turn = models.estimate(images, faces)
+    together, parse = threading.Barrier(len(images), timeout=60), models._open_parser
+    monkeypatch.setattr(models, "_open_parser", lambda *given: (together.wait(), parse(*given))[1])
+    with ThreadPoolExecutor(len(images)) as pool:
+        monkeypatch.setattr(models, "_map", pool.map)  # as beside a GPU
+        for one, other in zip(in_turn, models.estimate(images, faces), strict=True):
+            assert all(map(np.array_equal, vars(one).values(), vars(other).values()))
 
 
 def test_threads_find_the_same_face(models, astronaut, face):
