@@ -88,11 +88,11 @@ def _downloading(repository: str) -> Iterator[None]:
     print(f"Downloading {repository} from Hugging Face", file=sys.stderr)
     try:
         yield
-    except OSError as error:
+    except Exception as error:  # a proxy or a broken transfer raises httpx's or Xet's own errors
         refused = isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError)
         cause = (
             "no such model, or no access to it"
             if refused
-            else error.strerror or "the hub does not answer for it"
+            else getattr(error, "strerror", None) or "the hub does not answer for it"
         )
         raise UsageError(f"cannot download {repository} from Hugging Face ({cause})") from error
