@@ -163,7 +163,7 @@ class Session:
         self.undo_all()
 
     def complete(self) -> None:
-        for refresh, count in ((DEFAULTS.refresh, 3 * DEFAULTS.refresh), (1, 5)):
+        for refresh, count in ((DEFAULTS.refresh, 5 * DEFAULTS.refresh), (1, 5)):
             self.rest()
             self.assistant.choose(refresh=refresh)
             self.stroke("tip", 12)  # so that the first look at the canvas is paid for

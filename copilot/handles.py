@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..renderer.marks import Mark
+from ..renderer.marks import Mark, politely
 from ..renderer.stylus import LARGEST, SMALLEST, PenPath, piled, radius
 
 # How far a stroke may change at strength 1: x and y in units of S, θ in turns, and each colour channel.
@@ -27,7 +27,7 @@ class Handles:
 
     def __init__(self, marks: Sequence[Mark], stride: int) -> None:
         self.marks = marks
-        parts = [_of_path(mark, stride) if mark.path else _of_stamp(mark) for mark in marks]
+        parts = [_of_path(mark, stride) if mark.path else _of_stamp(mark) for mark in politely(marks)]
         rows, stamps, along, powers = (np.concatenate(column) for column in zip(*parts, strict=True))
         self.row_counts = np.array([len(part[0]) for part in parts])
         self.stamp_counts = np.array([len(part[1]) for part in parts])
@@ -69,7 +69,7 @@ class Handles:
         """The marks that `rows` describe. One that has not changed is the very same object."""
         cuts = self.row_counts.cumsum()[:-1]
         pairs = zip(np.split(self.start.numpy(), cuts), np.split(rows.numpy(), cuts), strict=True)
-        return [_moved(mark, *pair) for mark, pair in zip(self.marks, pairs, strict=True)]
+        return [_moved(mark, *pair) for mark, pair in zip(politely(self.marks), pairs, strict=True)]
 
 
 def _of_stamp(mark: Mark) -> tuple[np.ndarray, ...]:

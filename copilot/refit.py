@@ -14,7 +14,7 @@ from torch import Tensor
 from ..renderer import Brush, render
 from ..renderer.color import to_srgb
 from ..renderer.frames import Box
-from ..renderer.marks import Mark, runs
+from ..renderer.marks import Mark, politely, runs
 from ..renderer.surface import NOWHERE, Surface, area, outer_radii
 from ..sbr_optimizer.adam import Adam
 from ..sbr_optimizer.level import TIP_DETAIL
@@ -83,7 +83,7 @@ def refit(
     """
     if box == NOWHERE or not any(strengths):
         return list(marks)
-    total = sum(len(mark.stamps) for mark in marks)
+    total = sum(len(mark.stamps) for mark in politely(marks))
     handles = Handles(marks, min(math.ceil(total / effort.stamps), LONGEST_STRIDE))
     crop, unit = _Crop(handles, scene, box, effort.pixels), max(scene.under.shape)
     extent = (scene.under.shape[1] / unit, scene.under.shape[0] / unit)

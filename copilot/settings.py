@@ -16,7 +16,7 @@ class AssistSettings:
         None, "strokes to add (default: 50 to complete, the label's usual to inpaint)", limits=(1, MAX_COUNT)
     )
     refresh: int = option(
-        20, "strokes between looks at the canvas; 1 looks at every stroke", limits=(1, MAX_COUNT)
+        12, "strokes between looks at the canvas; 1 looks at every stroke", limits=(1, MAX_COUNT)
     )
     temperature: float = option(1.0, "below 1, strokes are more typical and less varied", limits=(0, 2))
     seed: int = option(0, "seed of everything random", limits=(0, MAX_SEED))

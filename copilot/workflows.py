@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import UsageError
-from ..renderer.marks import Mark
+from ..renderer.marks import Mark, politely
 from ..renderer.painting import Painting
 from ..renderer.stylus import Pen, PenPath
 from ..training.inference import fill_region, predict_target
@@ -158,7 +158,9 @@ class Copilot:
             raise UsageError("the painting has no strokes to refine")
         target = self.target(painting) if target is None else self._fit(target, painting)
         if region:
-            strengths = [s and s * region.encloses(mark) for s, mark in zip(strengths, history, strict=True)]
+            strengths = [
+                s and s * region.encloses(mark) for s, mark in zip(strengths, politely(history), strict=True)
+            ]
         if not any(strengths):
             return painting
         first = int(np.flatnonzero(strengths)[0])

@@ -1,5 +1,6 @@
 """A mark: one stroke of a painting with all that its eight numbers cannot say."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from .polygon import Polygon
 from .stylus import PenPath
 
 AUTHORS = ("artist", "model")
+_TURN = 0.002  # seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,19 @@ class Mark:
     @cached_property
     def path(self) -> PenPath | None:
         return self.shape if isinstance(self.shape, PenPath) else None
+
+
+def politely(marks: Iterable[Mark]) -> Iterator[Mark]:
+    """For a long loop on a background thread, which would otherwise hold up a studio's ink.
+
+    NumPy lets go of Python's lock often, but too briefly for a waiting thread to take it or to demand it.
+    """
+    worked = time.perf_counter()
+    for mark in marks:
+        yield mark
+        if time.perf_counter() - worked > _TURN:
+            time.sleep(_TURN / 20)
+            worked = time.perf_counter()
 
 
 def runs(marks: Iterable[Mark]) -> Iterator[tuple[Brush, Polygon | None, list[Mark]]]:

@@ -17,7 +17,7 @@ from .brush import Brush
 from .color import COLOR_SPACES
 from .frames import Easel
 from .mark_json import MarkReader, MarkWriter, tip_brush, tip_text
-from .marks import Mark
+from .marks import Mark, politely
 from .surface import MarkEasel, Surface
 
 FORMAT_VERSION = 1
@@ -84,7 +84,7 @@ class Painting:
         plain = all(mark.is_plain and mark.brush is self.brush for mark in marks)
         painting = replace(
             self,
-            strokes=np.array([mark.row for mark in marks], np.float32).reshape(-1, 8),
+            strokes=np.array([mark.row for mark in politely(marks)], np.float32).reshape(-1, 8),
             labels=None if None in labels or not labels else np.array(labels, np.uint8),
             marks=None if plain else tuple(marks),
         )
@@ -122,7 +122,7 @@ class Painting:
     def to_json(self, **notes: Any) -> str:
         """`notes` are further top-level fields, which readers ignore."""
         writer = MarkWriter(self.brush)
-        entries = ",\n".join(f"    {writer.entry(mark)}" for mark in self.history)
+        entries = ",\n".join(f"    {writer.entry(mark)}" for mark in politely(self.history))
         labels = [mark.label for mark in self.history]
         head = {
             "format_version": FORMAT_VERSION,

@@ -2,6 +2,7 @@ import json
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -12,6 +13,7 @@ from PIL import Image
 from impasto.cli.main import main
 from impasto.copilot import Copilot, save_painting
 from impasto.copilot.handles import GROWTH, SHIFT
+from impasto.copilot.workflows import HISTORY
 from impasto.renderer import BRUSH_NAMES
 from impasto.renderer.painting import Painting
 
@@ -45,6 +47,13 @@ def test_optimize_moves_toward_the_target_within_its_strength(brush, space, port
             assert np.abs(np.subtract(new.path.pen.color, old.path.pen.color)).max() <= strength + 1e-6
             assert new.author == "artist" and new.refined
     assert errors[0] > errors[1] > errors[2]
+
+
+def test_a_target_close_to_the_painting_is_reached_from_a_reduced_canvas(monkeypatch):
+    monkeypatch.setattr("impasto.copilot.workflows.HISTORY", replace(HISTORY, pixels=2e4, stamps=100))
+    painting = doodle(30, ["tip"])
+    target = 255 - ((255 - painting.image()) * 0.9).astype(np.uint8)
+    assert error(Copilot(reference=target).optimize(painting), target) < 0.5 * error(painting, target)
 
 
 def test_nothing_changes_at_no_strength_on_target_or_once_stopped(begun, portrait):
