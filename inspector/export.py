@@ -97,6 +97,8 @@ def encode(dataset: Dataset, sample: Sample, format: str, options: ExportOptions
         return map(_painter(dataset, sample, options.size), steps)
 
     if format == "png":
+        if options == ExportOptions():
+            return _png(sample.image("final.png"))
         if options.strip is None:
             return _png(Image.fromarray(next(canvases([last]))))
         return _png(_strip(list(canvases(sorted(parse_step(step, count) for step in options.strip))), sample))

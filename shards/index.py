@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -134,14 +133,13 @@ def latest_rows(tables: Iterable[pa.Table]) -> pa.Table:
     """Join shards' rows, given oldest first, and keep the last row of each key."""
     tables = list(tables) or [ROW_FIELDS.empty_table().drop_columns("members")]
     rows = pa.concat_tables(tables, promote_options="default").replace_schema_metadata().combine_chunks()
-    codes = rows["key"].combine_chunks().dictionary_encode()
-    if len(codes.dictionary) == len(rows):
+    # In plain Python, because importing pyarrow's compute functions takes longer.
+    keys = rows["key"].to_pylist()
+    if len(set(keys)) == len(keys):
         return rows
-    last = np.zeros(len(codes.dictionary), np.int64)
-    np.maximum.at(last, codes.indices.to_numpy(), np.arange(len(rows)))
-    keep = np.zeros(len(rows), bool)
-    keep[last] = True
-    return rows.filter(pa.array(keep))  # `take` would join each column, and fail past 2 GB of metadata
+    last = {key: index for index, key in enumerate(keys)}
+    # Not by `take`, which joins each column's chunks and so fails past 2 GB of metadata.
+    return rows.filter(pa.array([last[key] == index for index, key in enumerate(keys)]))
 
 
 def read_index(store: Store, columns: Sequence[str] | None = None) -> pa.Table:

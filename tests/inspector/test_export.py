@@ -80,6 +80,14 @@ def test_svg_matches_the_render_in_chromium(export, page, tmp_path, brush, recip
     )
 
 
+def test_with_seconds_the_svg_paints_itself(export, page, stored):
+    page.set_viewport_size({"width": 96, "height": 72})
+    page.goto(export("a.svg", "--seconds", "25").as_uri())
+    page.evaluate("document.documentElement.pauseAnimations(); document.documentElement.setCurrentTime(3.5)")
+    shown = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    assert max(range(26), key=lambda step: psnr(shown, stored.canvas(step))) == 3
+
+
 def test_the_html_player_needs_nothing_else(export, page, folder):
     path = export("a.html", key="odd")
     open_player(page, f"{path.as_uri()}#stroke=4&overlay=heat")
@@ -104,10 +112,10 @@ def test_the_painting_file_paints_the_same_picture(export, stored):
 )
 def test_all_goes_on_past_a_damaged_sample(folder, tmp_path, monkeypatch, capsys, output, name):
     monkeypatch.chdir(tmp_path)
-    damage_member(folder, "hopper", "canvases")
+    damage_member(folder, "hopper", "final.png")
     assert main(["export", str(folder), "--all", "-o", *output]) == 1
     assert sorted(os.listdir("x")) == [name.format("collins"), name.format("odd")]
-    assert "hopper.canvases fails its checksum" in capsys.readouterr().err
+    assert "hopper.final.png fails its checksum" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
