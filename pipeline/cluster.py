@@ -60,12 +60,9 @@ def connect(address: str | None, workers: int | None, most: int, memory: float) 
 
 
 def _start(ray: Any, place: Enclosure, workers: int | None, most: int, memory: float) -> None:
-    from ray._common.utils import get_system_memory
-    from ray._private.utils import get_num_cpus
+    from ray._common.utils import get_system_memory  # honours a container's limit
 
-    # Both honour a container's limits.
-    cores = min(get_num_cpus(override_docker_cpu_warning=True), usable_cores())
-    fitting = max(1, min(cores, int(get_system_memory() / memory)))
+    fitting = max(1, min(_cores(), int(get_system_memory() / memory)))
     with (
         mock.patch.dict(os.environ, _WORKER_ENVIRONMENT),
         # The API server probes the cloud's metadata addresses, even with the dashboard and statistics off.
@@ -90,6 +87,13 @@ def _start(ray: Any, place: Enclosure, workers: int | None, most: int, memory: f
             )
         except Exception as error:
             raise JobError(f"Ray did not start: {_last_line(error)}") from error
+
+
+def _cores() -> int:
+    """Those that this process may use, within a container's quota."""
+    from ray._private.utils import get_num_cpus
+
+    return min(int(get_num_cpus(override_docker_cpu_warning=True)), usable_cores())
 
 
 def _attach(ray: Any, address: str) -> None:
@@ -128,11 +132,11 @@ class Cluster:
         self._host = ray.remote(_Host)
 
     def hardware(self) -> Hardware:
-        nodes = [node["Resources"] for node in self._nodes()]
+        nodes = {node["NodeID"]: node["Resources"] for node in self._nodes()}
         return Hardware(
-            cores=sum(int(node.get("CPU", 0)) for node in nodes),
-            gpus=sum(int(node.get("GPU", 0)) for node in nodes),
-            nodes=frozenset(node["NodeID"] for node in self._nodes()),
+            cores=sum(int(node.get("CPU", 0)) for node in nodes.values()),
+            gpus=sum(int(node.get("GPU", 0)) for node in nodes.values()),
+            nodes=frozenset(nodes),
         )
 
     def spawn(self, worker: object, shape: Shape) -> "_Actor":
@@ -182,7 +186,7 @@ class _Host:
 
         node = ray.get_runtime_context().get_node_id()
         resources = next(entry["Resources"] for entry in ray.nodes() if entry["NodeID"] == node)
-        return node, usable_cores() // max(1, int(resources.get("GPU", 1)))
+        return node, _cores() // max(1, int(resources.get("GPU", 1)))
 
 
 class _Actor:

@@ -13,10 +13,12 @@ from .outcomes import JobError
 from .settings import RunOptions
 
 _GPU_DEPTH = 3  # one batch being decoded, one on the device, one being encoded
+_MOST_THREADS = 16  # beside a GPU; each holds MediaPipe's networks, and more would wait for Python's lock
 _START_SECONDS = 1800  # to download models and compile kernels
 _POLL_SECONDS = 1.0
 _SPARE = 2  # the fewest workers asked for beyond the present nodes: an autoscaler's cue to add more
 _START_DEATHS = 5  # in a row, for each worker, before the job gives up
+_GPU_ADVICE = " (Triton needs a recent GPU, a C compiler and Python's headers; --device cpu needs none)"
 
 
 class WorkerLost(Exception):
@@ -146,7 +148,7 @@ class Fleet:
             elif any(now > call.deadline for call in member.calls):
                 self._lose(member, WorkerHung())
         self.shape = shape
-        room = round(hardware.gpus / shape.gpus) if shape.gpus else hardware.cores
+        room = hardware.gpus * round(1 / shape.gpus) if shape.gpus else hardware.cores
         self.capacity = min(room, self._most)
         if not room and not self._nodes.attached:
             raise UsageError("Ray finds no GPU on this machine; use --device cpu")
@@ -176,7 +178,7 @@ class Fleet:
 
         def placed(place: tuple[str, int]) -> None:
             member.node, cores = place
-            threads = max(2, int(cores * self.shape.gpus)) if self.shape.gpus else 0
+            threads = min(max(2, int(cores * self.shape.gpus)), _MOST_THREADS) if self.shape.gpus else 0
             starting = member.remote.call("start", self.shape.device, threads, self.shape.batch_size)
             self.watch(member, starting, _START_SECONDS, started, died)
 
@@ -194,9 +196,10 @@ class Fleet:
         is_users = isinstance(error, UsageError)
         member.broken = " ".join((str(error) if is_users else f"{type(error).__name__}: {error}").split())
         if sum(bool(other.broken) for other in self.members) >= max(1, self.capacity):
-            raise (
-                UsageError(member.broken) if is_users else JobError(f"no worker could start: {member.broken}")
-            )
+            if is_users:
+                raise UsageError(member.broken)
+            advice = _GPU_ADVICE if self.shape.gpus else ""
+            raise JobError(f"no worker could start: {member.broken}{advice}")
 
     def _lose(self, member: Member, error: BaseException) -> None:
         member.remote.kill()

@@ -11,6 +11,7 @@ from .outcomes import Failed, JobError
 from .records import Task
 
 # A task is given up after three deaths or two hangs. After the first, which may be chance, it runs alone.
+# A batch's first death is not counted: it runs again whole, as a GPU takes as long for one task as for all.
 _DEATH, _HANG, _GUILTY = 2, 3, 5
 _CHORE_ATTEMPTS = 6
 
@@ -33,7 +34,7 @@ class Scheduler:
         self._fleet, self._total, self._timeout, self._cpu_batch = fleet, total, timeout, cpu_batch
         self._finished = finished
         self._tasks: deque[Task] = deque()
-        self._suspects: deque[Task] = deque()
+        self._suspects: deque[list[Task]] = deque()
         self._chores: deque[_Chore] = deque()
         self._blame: Counter[tuple[int, int]] = Counter()
         self._reserved: set[Member] = set()  # running a suspect, or draining in order to
@@ -79,7 +80,7 @@ class Scheduler:
             if self._chores:
                 self._send_chore(member, self._chores.popleft())
             elif self._suspects and not member.calls:
-                self._send(member, [self._suspects.popleft()], alone=True)
+                self._send(member, self._suspects.popleft(), alone=True)
             elif self._suspects and not draining:
                 draining += 1
             elif self._tasks:
@@ -99,6 +100,9 @@ class Scheduler:
 
         def failed(error: BaseException) -> None:
             self._reserved.discard(member)
+            if len(tasks) > 1 and not alone and not isinstance(error, WorkerHung):
+                self._suspects.append(tasks)
+                return
             proven = alive is None or (alive.done() and alive.exception() is None)
             for task in tasks:
                 self._suspect(task, error, proven)
@@ -111,7 +115,7 @@ class Scheduler:
         place = task.shard, task.index
         self._blame[place] += proven * (_HANG if isinstance(error, WorkerHung) else _DEATH)
         if self._blame[place] <= _GUILTY:
-            self._suspects.append(task)
+            self._suspects.append([task])
         elif isinstance(error, WorkerHung):
             self._finish(task, Failed(f"hung: no result in {self._timeout:g} seconds (--timeout)"))
         elif isinstance(error, WorkerLost):
