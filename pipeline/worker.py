@@ -13,7 +13,7 @@ from ..shards import Record, ShardInfo, Store, write_shard
 from .keys import base_of
 from .method import Method
 from .outcomes import Failed, JobError, Rejected
-from .records import Task
+from .records import Input, Task
 from .sharing import Probe
 from .staging import SampleLost, Staging
 from .stopwatch import timed
@@ -74,8 +74,18 @@ class Worker:
     def _load(self, variants: list[Task]) -> list[tuple[Any, dict[str, float]]]:
         timings: dict[str, float] = {}
         with timed(timings, "load", shared_by=len(variants)):
-            loaded = self._attempt(self._maker.load, variants[0].input)
+            loaded = self._attempt(self._load_with_room, variants[0].input)
         return [(loaded, timings)] * len(variants)
+
+    def _load_with_room(self, item: Input) -> Any:
+        """Finding faces uses the GPU too, which another call's batch may have filled."""
+        try:
+            return self._maker.load(item)
+        except Exception as error:
+            if isinstance(error, Rejected) or not _is_out_of_memory(error):
+                raise
+        with self._device:
+            return self._maker.load(item)
 
     def _make(self, batch: list[tuple[Any, int]]) -> list[Any]:
         results = [loaded for loaded, _ in batch]

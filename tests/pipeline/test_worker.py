@@ -81,6 +81,17 @@ def test_a_gpu_out_of_memory_gets_smaller_batches_from_then_on(tmp_path, store, 
     assert sizes == [64, 32] + [16] * 8
 
 
+def test_an_input_that_meets_a_full_gpu_is_loaded_again(tmp_path, store, monkeypatch):
+    tasks, worker = tasks_for(tmp_path, 2), started(store, threads=1, batch_size=64)
+
+    def needs_the_device(item):
+        if not worker._device.locked():
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    spy(monkeypatch, "load", needs_the_device)
+    assert worker.process(tasks) == [OK] * 2
+
+
 def test_one_bad_input_does_not_fail_its_batch(tmp_path, store):
     tasks = tasks_for(tmp_path, ["a", "faceless", "raise", "z"])
     outcomes = started(store, threads=2, batch_size=64).process(tasks)
