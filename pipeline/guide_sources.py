@@ -1,6 +1,7 @@
 """Which files each guide model runs from. Under the default settings this needs no PyTorch."""
 
 import hashlib
+import http.client
 import os
 import sys
 import urllib.request
@@ -154,7 +155,7 @@ def _download_dsine(names: list[str], folder: Path) -> None:
             partial = folder / f"{name}.{os.getpid()}"  # a node's workers may all be here at once
             partial.write_bytes(code)
             partial.replace(folder / name)
-    except OSError as error:
+    except (OSError, http.client.HTTPException) as error:
         raise UsageError(
             f"cannot download DSINE's code ({error}): clone https://github.com/baegwangbin/DSINE, "
             f"check out {DSINE_COMMIT[:7]} and pass --dsine-code FOLDER"
