@@ -54,7 +54,7 @@ def _from_transformers(folder: Path, kind: str) -> tuple[Any, Any]:
     try:
         import transformers
     except ImportError:
-        raise UsageError("this model needs an extra: pip install 'impasto[transformers]'") from None
+        raise UsageError("transformers is missing: install Impasto with its [transformers] extra") from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
