@@ -18,7 +18,6 @@ from webdataset.compat import FluidInterface
 from webdataset.pipeline import DataPipeline
 
 from ..errors import UsageError
-from .store import Store
 from .tasks import Examples, Task
 
 _BUFFER_BYTES, _BUFFER_EXAMPLES = 256 << 20, 8192  # the default buffer is the smaller
@@ -52,7 +51,7 @@ class Stream(DataPipeline, FluidInterface):  # pyright: ignore[reportIncompatibl
         self._share = int(self._counts.sum()) // world_size
         if not self._share:
             raise UsageError(f"{task.dataset.store.url} gives too few examples for {world_size} process(es)")
-        self._first, self._pid = rank * self._share, os.getpid()
+        self._first = rank * self._share
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # reaches persistent workers
         self._plan: tuple[int, np.ndarray, np.ndarray, np.ndarray] | None = None
         super().__init__(self._examples)
@@ -106,9 +105,6 @@ class Stream(DataPipeline, FluidInterface):  # pyright: ignore[reportIncompatibl
 
     def _block(self, epoch: int, start: int, stop: int) -> tuple[list[tuple[str, Examples]], np.ndarray]:
         """Reads a range of this rank's epoch. Returns its visits, and the order to give their rows in."""
-        dataset = self.task.dataset
-        if self._pid != os.getpid():  # a remote filesystem's connections do not survive a fork
-            self._pid, dataset.store = os.getpid(), Store(dataset.store.url)
         start, stop = start + self._first, stop + self._first
         samples, offsets, bounds = self._visits(epoch)
         visits = []

@@ -45,11 +45,6 @@ def _resized(image: np.ndarray, like: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(image).resize(like.shape[1::-1], Image.Resampling.LANCZOS))
 
 
-def over_canvas(canvas: np.ndarray, decoded_canvas: np.ndarray, decoded_prediction: np.ndarray) -> np.ndarray:
-    """The canvas's own pixels, plus the change that the model made to the VAE's picture of them."""
-    return (canvas.astype(np.int16) + decoded_prediction - decoded_canvas).clip(0, 255).astype(np.uint8)
-
-
 def continue_painting(
     model: Trained, painting: Painting, count: int, seed: int = 0, refresh: int = 40, temperature: float = 1.0
 ) -> Painting:

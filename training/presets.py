@@ -43,9 +43,9 @@ def cpu(model: str) -> Preset:
     transformer = {"width": 64, "depth": 2, "heads": 2, "mlp_ratio": 2}
     head = {"head_width": 128, "head_depth": 3, "canvas_cells": 4, "canvas_dropout": 0.3, "draws": 24}
     network, steps, batch_size = {
-        "target": (transformer | {"width": 96, "depth": 4, "heads": 3, "shift": 2}, 3000, 16),
-        "stroke": (transformer | head, 5000, 32),
-        "region": (transformer | {"latent": 32}, 2500, 32),
+        "target": (transformer | {"width": 96, "depth": 4, "heads": 3, "shift": 2}, 2500, 16),
+        "stroke": (transformer | head, 2500, 32),
+        "region": (transformer | {"latent": 32}, 2000, 32),
     }[model]
     return Preset(
         network=network,
