@@ -46,7 +46,7 @@ file_mounts:
 
 setup_commands:
   - sudo apt-get -o DPkg::Lock::Timeout=600 update
-  - sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv python3-dev libgl1 libglib2.0-0 tmux
+  - sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv python3-dev gcc libgl1 libglib2.0-0 tmux
   - test -d ~/venv || python3 -m venv ~/venv
   - grep -q venv/bin ~/.bashrc || echo 'export PATH="$HOME/venv/bin:$PATH"' >> ~/.bashrc
   - ~/venv/bin/pip install "$(ls ~/dist/impasto-*.whl)[s3]" boto3 "ray[default]"

@@ -84,4 +84,5 @@ class _Call(Generic[Settings]):
         from .job import run_job
         from .progress import Progress
 
-        return run_job(method, *self._job, self.options, Progress(progress), self.settings.reads_svg)
+        own = self.settings
+        return run_job(method, *self._job, self.options, Progress(progress), own.reads_svg, own.maps)

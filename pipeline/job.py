@@ -19,6 +19,7 @@ from .fleet import Fleet
 from .inputs import InputFinder
 from .keys import base_of, variant_key
 from .lock import JobLock, state_of
+from .map_folder import with_maps_of_their_own
 from .method import Method
 from .options import describe
 from .outcomes import Failed, Rejected, Skipped
@@ -45,11 +46,14 @@ def run_job(
     options: RunOptions,
     progress: Progress,
     svg: bool = False,  # whether SVG files are inputs too
+    maps: str | None = None,  # the folder of the user's own guide maps
 ) -> Status:
     """Raises `UsageError` for a wrong call, and `JobError` if the work has to stop."""
     store = Store(destination)
     own_folder = os.path.realpath(store.root) if store.is_local else store.url
     found = InputFinder(manifests, own_folder, progress.note, svg).find(inputs)
+    if maps:
+        found = with_maps_of_their_own(found, maps)
     if not options.address:
         options = dataclasses.replace(options, device=choose_device(options.device))
     job = Job(method, store, arrangement, options, progress, svg)

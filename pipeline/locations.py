@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 import stat
+import time
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
@@ -19,6 +20,7 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".hif"),
     *(".tif", ".tiff", ".bmp", ".gif", ".jp2", ".ppm", ".pgm"),
 )
+_BUSY, _PAUSES = (429, 502, 503, 504), (1, 4, 10)  # HTTP statuses, and seconds before each new try
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]*://")
 _PASSWORD = re.compile(r"(?<=://)[^/@\s:]*:[^/\s]*@|(?<=https://)[^/@\s]+@")
 _SIGNATURE = re.compile(
@@ -96,10 +98,19 @@ def open_file(location: str) -> IO[bytes]:
 
 def fetch(location: str) -> IO[bytes]:
     """For reading all of a file: a URL takes one request, and needs no server that serves ranges."""
-    if is_url(location):
-        fs, path = filesystem(location)
-        return io.BytesIO(cast(bytes, fs.cat_file(path)))
-    return open_file(location)
+    if not is_url(location):
+        return open_file(location)
+    from aiohttp import ClientResponseError
+
+    fs, path = filesystem(location)
+    for pause in _PAUSES:  # fsspec's HTTP client never retries; those of S3 and the like do
+        try:
+            return io.BytesIO(cast(bytes, fs.cat_file(path)))
+        except ClientResponseError as error:
+            if error.status not in _BUSY:
+                raise
+        time.sleep(pause)
+    return io.BytesIO(cast(bytes, fs.cat_file(path)))
 
 
 def kind_of(location: str) -> str | None:

@@ -20,6 +20,7 @@ from ..errors import UsageError
 from ..shards import Store
 from .keys import Splitter, base_key, variant_key
 from .locations import without_secrets
+from .moves import Moves
 from .records import Input, Task
 from .settings import SPLITS, DatasetSettings
 
@@ -86,6 +87,7 @@ class Plan:
         filling: dict[str, list[tuple[str, int, str, str]]] = {split: [] for split in SPLITS}
         sources: dict[str, int] = {}  # by base key; a hash, since a million paths take room
         samples, repeated, numbers = 0, 0, count(first)
+        moves = None  # read only when a known id comes again
         with pa.ipc.new_file(file, _SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
 
             def write(rows: list[tuple[str, int, str, str]]) -> None:
@@ -104,6 +106,9 @@ class Plan:
                     repeated += 1
                     continue
                 sources[base] = source
+                if item.id is not None and variant_key(base, 0) in known:
+                    moves = moves or Moves(task for shard in self.shards for task in self.tasks(shard))
+                    moves.check(base, item)
                 split, text = splitter(item), None
                 for variant in range(settings.variants):
                     if (key := variant_key(base, variant)) not in known:

@@ -13,10 +13,11 @@ from ..errors import UsageError
 from ..segmentation.face import Face
 from .guide_maps import GuideMaps, read_own_maps
 from .images import Box, Picture, canvas_size, central_square
-from .locations import absolute, kind_of
+from .locations import absolute
+from .map_folder import maps_in_folder
 from .outcomes import Failed, Skipped
 from .reading import open_input, open_location
-from .records import MAP_KINDS, Input
+from .records import Input
 from .settings import PaintSettings
 from .sketch_settings import SketchSettings
 
@@ -48,7 +49,7 @@ def load_portrait(
             image = Input(location=absolute(os.fspath(image)))
         map_locations = {}
         if isinstance(image, Input):
-            map_locations = _maps_in_folder(settings.maps, image.stem) | image.maps
+            map_locations = maps_in_folder(settings.maps, image.stem) | image.maps
             image = files.enter_context(open_input(image))
         elif isinstance(image, np.ndarray):
             image = _from_array(image)
@@ -99,17 +100,6 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
             f"an image array is uint8 [H,W], [H,W,3] or [H,W,4], not {pixels.dtype} {list(pixels.shape)}"
         )
     return Image.fromarray(pixels)
-
-
-def _maps_in_folder(folder: str | None, stem: str) -> dict[str, str]:
-    if not folder:
-        return {}
-    names = (
-        (kind, f"{absolute(folder).rstrip('/')}/{stem}.{kind}.{type_}")
-        for kind in MAP_KINDS
-        for type_ in ("npy", "png")
-    )
-    return {kind: location for kind, location in names if kind_of(location)}
 
 
 def _read_maps(

@@ -56,3 +56,12 @@ def test_a_wrong_call_gets_one_line_before_anything_starts(command, message, tmp
 
 def test_a_files_name_cannot_steer_the_terminal():
     assert printable("Dürer\x1b[2J\n\udce9.jpg") == "Dürer\\x1b[2J\\n\\udce9.jpg"
+
+
+def test_two_images_of_one_name_do_not_share_a_map(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a/x.png", "b/x.png", "maps/x.regions.png"):
+        (tmp_path / name).parent.mkdir()
+        Image.new("L", (8, 8)).save(name)
+    assert main(["generate", "a", "b", "-o", "out", "--maps", "maps"]) == 2
+    assert "would share the maps named x" in capsys.readouterr().err

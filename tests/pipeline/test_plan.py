@@ -1,3 +1,4 @@
+import contextlib
 from collections import Counter
 
 import pytest
@@ -84,6 +85,37 @@ def test_mistakes_store_nothing(tmp_path):
     with pytest.raises(UsageError, match="id '1' of another input"):
         planned(tmp_path, [Input(location=f"/{folder}/a.jpg", id="1") for folder in "xy"])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "titles", "same"),
+    [
+        ("a/1.jpg", "copy/1.jpg", "xy", True),
+        ("a/1.jpg", "b/1.jpg", "xx", False),
+        ("gone/1.jpg", "b/1.jpg", "xx", True),
+        ("gone/1.jpg", "b/1.jpg", "xy", False),
+        ("a/1.jpg", "s3://bucket/1.jpg", "xx", True),
+        ("https://a.example/7/default.jpg", "https://b.example/9/default.jpg", "xy", False),
+        ("https://a.example/7/default.jpg", "https://b.example/9/default.jpg", "  ", False),
+        ("https://a.example/7/default.jpg", "https://a.example/7/default.jpg?v=2", "  ", True),
+        ("https://a.example/7/default.jpg", "https://a.example/7/default.jpg", "xy", True),
+    ],
+)
+def test_a_later_run_may_move_an_id_but_not_give_it_to_another_picture(tmp_path, first, second, titles, same):
+    for folder, data in {"a": b"one", "copy": b"one", "b": b"another"}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "1.jpg").write_bytes(data)
+    before, after = (
+        Input(
+            location=name if "://" in name else str(tmp_path / name),
+            id="1",
+            metadata={"title": title} if title.strip() else {},
+        )
+        for name, title in zip((first, second), titles, strict=True)
+    )
+    planned(tmp_path, [before])
+    with contextlib.nullcontext() if same else pytest.raises(UsageError, match="another picture"):
+        assert len(tasks_of(planned(tmp_path, [after]))) == 1
 
 
 def test_a_name_that_is_no_text_survives(tmp_path):

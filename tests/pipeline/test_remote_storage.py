@@ -11,6 +11,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 from impasto.errors import UsageError
 from impasto.pipeline.inputs import InputFinder
+from impasto.pipeline.outcomes import Failed
 from impasto.pipeline.reading import open_input
 from impasto.shards import Store, open_dataset
 
@@ -36,6 +37,25 @@ def test_a_web_server_without_ranges_and_an_address_with_two_colons(site, tmp_pa
             tar.add(tmp_path / name, name)
     assert contents(f"{site}/all.tar") == [b"one", b"", b"three"]
     assert contents(f"{site}/oai::1.png") == [b"one"]
+
+
+@pytest.mark.parametrize(("statuses", "requests"), [([429, 503], 3), ([503] * 9, 4), ([403], 1)])
+def test_a_busy_web_server_is_asked_again(statuses, requests, site, tmp_path, monkeypatch):
+    (tmp_path / "a.png").write_bytes(b"one")
+    asked, serve = [], SimpleHTTPRequestHandler.do_GET
+
+    def answer(handler):
+        asked.append(handler.path)
+        return handler.send_error(statuses[len(asked) - 1]) if len(asked) <= len(statuses) else serve(handler)
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", answer)
+    monkeypatch.setattr("impasto.pipeline.locations._PAUSES", (0, 0, 0))
+    if requests > len(statuses):
+        assert contents(f"{site}/a.png") == [b"one"]
+    else:
+        with pytest.raises(Failed, match=str(statuses[0])):
+            contents(f"{site}/a.png")
+    assert len(asked) == requests
 
 
 def test_s3_files_that_came_after_a_listing_are_seen(s3):

@@ -21,9 +21,13 @@ ROOT = Path(__file__).parents[2]
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     # A copy, since setuptools builds in the source folder.
-    shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "__pycache__", "demo", "out"))
+    shutil.copytree(
+        ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "__pycache__", "demo", "out")
+    )
     build = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
-    subprocess.run([sys.executable, "-c", build, folder], cwd=folder / "source", check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-c", build, folder], cwd=folder / "source", check=True, capture_output=True
+    )
     [file] = folder.glob("*.whl")
     return zipfile.ZipFile(file)
 
