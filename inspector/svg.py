@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..renderer.color import to_srgb
 from ..sketch_paint.svg_writer import until
 from .pages import data_url
 
@@ -84,12 +85,8 @@ def _bell(color: str) -> str:
 
 def _to_srgb_filter(canvas: str, gamma: float, lift: float) -> str:
     """Browsers blend the numbers they are given, so linear colours are converted only afterwards."""
-    import torch
-
-    from ..renderer.color import to_srgb
-
     linear = ((np.arange(256) + lift) / 255).clip(0, 1) ** gamma
-    table = " ".join(f"{value:.4f}" for value in to_srgb(torch.from_numpy(linear)).tolist())
+    table = " ".join(f"{value:.4f}" for value in to_srgb(linear).tolist())
     curves = "".join(f'<feFunc{channel} type="table" tableValues="{table}"/>' for channel in "RGB")
     return (
         f'<filter id="to-srgb" filterUnits="userSpaceOnUse" x="0" y="0" {canvas} '

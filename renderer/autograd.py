@@ -11,16 +11,7 @@ from torch.autograd.function import once_differentiable
 from ..errors import UsageError
 from . import geometry, kernels
 from .brush import Brush
-
-MAX_SIDE = 16_384  # pixels
-
-
-def check_call(shape: Sequence[int], size: tuple[int, int], dimensions: tuple[int, ...]) -> None:
-    if len(shape) not in dimensions or shape[-1] != 8:
-        forms = " or ".join({2: "[N, 8]", 3: "[B, N, 8]"}[count] for count in dimensions)
-        raise UsageError(f"strokes must have the shape {forms}, not {list(shape)}")
-    if len(size) != 2 or not all(1 <= side <= MAX_SIDE for side in size):
-        raise UsageError(f"a canvas is (height, width), each from 1 to {MAX_SIDE}, not {tuple(size)}")
+from .canvas import check_call, padded
 
 
 def render(
@@ -40,7 +31,7 @@ def render(
         raise UsageError(f"strokes must be on the CPU or a CUDA device, not on {strokes.device}")
     batch = (strokes if strokes.ndim == 3 else strokes[None]).float().contiguous()
     height, width = size
-    shape = (len(batch), 3, kernels.padded(height), kernels.padded(width))
+    shape = (len(batch), 3, padded(height), padded(width))
     ground = torch.as_tensor(background, dtype=torch.float32, device=batch.device)
     if ground.shape in ((), (3,), (len(batch), 3)):
         ground = kernels.flat_ground(ground.expand(shape[:2]))

@@ -5,16 +5,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from ..errors import UsageError
-from .autograd import check_call
 from .brush import Brush
+from .canvas import check_call, padded
 from .color import COLOR_SPACES, to_srgb
 from .cpu_spans import coverage, footprint, place_all, strip_rows
 from .geometry import CX, CY, OPACITY, REACH_U, RED, UX, UY, VX, VY
 from .jit import compiled, inlined
-from .kernels import padded
 from .simd import WIDTH, clamp, load, ramp, splat, store
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
@@ -94,8 +92,8 @@ def replay(
 def byte_table(color_space: str) -> np.ndarray:
     if color_space not in COLOR_SPACES:
         raise UsageError(f"unknown colour space {color_space!r}: choose from {', '.join(COLOR_SPACES)}")
-    values = (torch.arange(STEPS + 1, dtype=torch.float64) + 0.5) / STEPS
-    return (255 * (to_srgb(values) if color_space == "linear" else values)).round().byte().numpy()
+    values = (np.arange(STEPS + 1) + 0.5) / STEPS
+    return (255 * (to_srgb(values) if color_space == "linear" else values)).round().astype(np.uint8)
 
 
 @inlined

@@ -10,11 +10,6 @@ from .brush import Brush
 from .simd import WIDTH
 
 
-def padded(length: int) -> int:
-    """Kernels work on canvases whose sides are whole tiles."""
-    return -(-length // WIDTH) * WIDTH
-
-
 def flat_ground(colours: Tensor) -> Tensor:
     """[B,3] colours in the form in which the kernels take a plain background."""
     return colours[:, :, None, None].expand(-1, 3, 1, WIDTH).contiguous()

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from . import geometry, kernels
 from .brush import Brush
+from .canvas import padded
 
 
 class Appraisal(NamedTuple):
@@ -36,7 +37,7 @@ class Objective:
         summed: bool = False,  # descend with weighted-sum blending, the α-weighted mean of colours and ground
     ) -> None:
         height, width = target.shape[2:]
-        margin = (0, kernels.padded(width) - width, 0, kernels.padded(height) - height)
+        margin = (0, padded(width) - width, 0, padded(height) - height)
         self.brush, self.unit = brush, unit
         self._image = F.pad(torch.cat([target, weight[:, None]], 1), margin).contiguous()
         self._ground = kernels.flat_ground(background)

@@ -1,14 +1,15 @@
 """Facts about a stroke's eight numbers that hold whatever renders it."""
 
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from .brush import Brush
 
-Strokes = TypeVar("Strokes", Tensor, np.ndarray)
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Strokes = TypeVar("Strokes", "Tensor", np.ndarray)
 
 
 def stroke_sizes(strokes: Strokes, brush: Brush | str) -> Strokes:
@@ -18,7 +19,7 @@ def stroke_sizes(strokes: Strokes, brush: Brush | str) -> Strokes:
     return strokes[..., 3]
 
 
-def canonical(strokes: Tensor, brush: Brush) -> Tensor:
+def canonical(strokes: "Tensor", brush: Brush) -> "Tensor":
     """The one encoding of each shape: θ in [0, 1); θ = 0 if round; σx ≥ σy and θ < 0.5 if Gaussian."""
     strokes = strokes.clone()
     turns, period = strokes[..., 4], 0.5 if brush.name == "gaussian" else 1.0
@@ -28,5 +29,5 @@ def canonical(strokes: Tensor, brush: Brush) -> Tensor:
         turns += 0.25 * (strokes[..., 2] < strokes[..., 3])
         strokes[..., 2:4] = strokes[..., 2:4].sort(descending=True).values
     turns %= period
-    strokes[..., 4] = torch.where(turns < period, turns, 0)  # a tiny negative angle rounds up to the period
+    strokes[..., 4] = turns.where(turns < period, 0)  # a tiny negative angle rounds up to the period
     return strokes

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .brush import Brush
+from .canvas import padded
 from .cpu_spans import place_all
 from .frames import Box, Frame, byte_table, develop_all, stamp
 from .geometry import CX, CY, GAUSSIAN_CUTOFF, HALF_H, HALF_W
-from .kernels import padded
 from .marks import Mark, runs
 from .polygon import Polygon
 from .simd import WIDTH
