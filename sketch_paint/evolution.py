@@ -46,6 +46,8 @@ def construct(
     """The strokes of both stages, not yet in order. There is always one at least."""
     height, width, _ = image.shape
     canvas = Artwork(strokes=Strokes.of(np.empty(0), []), width=width, height=height, background=background)
+    if not shapes and (image == image[0, 0]).all():
+        return replace(canvas, strokes=rectangle(width, height, image[0, 0] / 255).having(STAGE, PAINT))
     if treat_as == "drawing" or (treat_as == "auto" and _is_drawing(image, shapes)):
         if shapes:
             own, paper = _lifted(shapes, image, background)

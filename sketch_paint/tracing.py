@@ -7,10 +7,29 @@ import numpy as np
 import vtracer
 from PIL import Image
 
-from .strokes import CLOSES, CUBIC, KIND, OPENS, RGB, SEGMENT_COLUMNS, SWEEP, X0, X1, Strokes, rectangle
+from .easel import Easel
+from .metrics import psnr
+from .strokes import (
+    CLOSES,
+    CUBIC,
+    KIND,
+    OPENS,
+    PAINT,
+    RGB,
+    SEGMENT_COLUMNS,
+    STAGE,
+    SWEEP,
+    X0,
+    X1,
+    Artwork,
+    Strokes,
+    rectangle,
+)
 
 _PATH = re.compile(r'<path d="(M[^"]+)" fill="#(\w{6})" transform="translate\(([^,]+),([^)]+)\)"')
 _DIGITS = 2  # after the point; more only make the text longer
+_FLOODED = 25  # dB; a picture that is traced worse gets a second try
+_RETRY_SIDE = 768  # at most
 
 
 def vtracer_svg(image: np.ndarray, **options: int | str) -> str:
@@ -20,8 +39,28 @@ def vtracer_svg(image: np.ndarray, **options: int | str) -> str:
 
 
 def trace_colors(image: np.ndarray) -> Strokes:
-    """Shapes that cover all of a uint8 [H,W,3] picture, with vtracer's default settings."""
-    shapes = _parse(vtracer_svg(image, path_precision=_DIGITS))
+    """Shapes that cover all of a uint8 [H,W,3] picture, at least as well as with vtracer's defaults."""
+    shapes = _shapes(image)
+    if (fidelity := _fidelity(shapes, image)) >= _FLOODED:
+        return shapes
+    # vtracer joins neighbours that are alike, so where a picture is smooth one colour floods across its
+    # soft edges. They are steeper in a smaller picture.
+    height, width, _ = image.shape
+    scale = min(0.5, _RETRY_SIDE / max(height, width))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    smaller = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.LANCZOS))
+    again = _shapes(smaller, color_precision=7).scaled(width / size[0], height / size[1])
+    return again if _fidelity(again, image) > fidelity else shapes
+
+
+def _fidelity(shapes: Strokes, image: np.ndarray) -> float:
+    height, width, _ = image.shape
+    artwork = Artwork(strokes=shapes.having(STAGE, PAINT), width=width, height=height)
+    return psnr(Easel(artwork).image_after(len(shapes)), image)
+
+
+def _shapes(image: np.ndarray, **options: int) -> Strokes:
+    shapes = _parse(vtracer_svg(image, path_precision=_DIGITS, **options))
     height, width, _ = image.shape
     return shapes if len(shapes) else rectangle(width, height, image.mean(axis=(0, 1)) / 255)
 

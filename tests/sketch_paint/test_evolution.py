@@ -43,6 +43,11 @@ def test_the_last_frame_is_vtracers_picture_in_any_order():
     assert np.array_equal(final(other), ours)
 
 
+def test_one_colour_does_not_flood_a_smooth_picture():
+    image = np.array(Image.fromarray(photo((24, 20))).resize((384, 320), Image.Resampling.BICUBIC))
+    assert psnr(final(construct(image)), image) > psnr(shown(vtracer_svg(image)), image) + 5
+
+
 def test_no_ground_shows_between_the_shapes():
     black, white = (final(replace(painted(), background=(level,) * 3)).astype(int) for level in (0, 1))
     assert np.abs(black - white).max() <= 1
