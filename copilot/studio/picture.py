@@ -31,6 +31,7 @@ class PictureView(QWidget):
         assert self.pixels is not None
         height, width, _ = self.pixels.shape
         zoom = min((self.width() - 2 * MARGIN) / width, (self.height() - 2 * MARGIN) / height)
+        zoom = 1 if abs(zoom - 1) * max(width, height) < MARGIN else zoom  # sharper, and quicker to draw
         left, top = (self.width() - zoom * width) // 2, (self.height() - zoom * height) // 2
         return QRectF(left, top, zoom * width, zoom * height)
 
