@@ -28,7 +28,7 @@ def find_contours(image: np.ndarray) -> np.ndarray:
     scale = min(1, _MAX_SIDE / max(height, width))
     size = max(1, round(width * scale)), max(1, round(height * scale))
     lab = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
-    lab = cv2.bilateralFilter(lab, 5, 20, 3) * np.float32([100 / 255, _CHROMA, _CHROMA])
+    lab = cv2.bilateralFilter(lab, 5, 20, 3) * np.array([100 / 255, _CHROMA, _CHROMA], np.float32)
     flow = _flow(lab)
     response = _along(_across(lab, flow), flow)
     usual, boldest = np.quantile(response[::2, ::2], [1 - _STRONG_SHARE, 1 - _BOLD_SHARE])

@@ -96,7 +96,8 @@ class Document:
         height, width, _ = picture.shape
         try:
             parsed = svg.SVG.parse(io.StringIO(self._framed(box, (width, height))), reify=False, ppi=_DPI)
-            found = [stroke for shape in parsed.elements() for stroke in _strokes_of(shape)]
+            shapes = (element for element in parsed.elements() if isinstance(element, svg.Shape))
+            found = [stroke for shape in shapes for stroke in _strokes_of(shape)]
             if not found:
                 return None
             rows = np.array([row for _, segments in found for row in segments])
@@ -174,9 +175,9 @@ def _alike(first: np.ndarray, second: np.ndarray) -> bool:
 
 def _strokes_of(shape: Any) -> Iterator[tuple[list[float], list[list[float]]]]:
     """The style columns and the segments of a shape's fill, then of each run of its outline."""
-    if not isinstance(shape, svg.Shape) or shape.values.get("visibility") in ("hidden", "collapse"):
-        return
     values, matrix = shape.values, shape.transform
+    if values.get("visibility") in ("hidden", "collapse"):
+        return
     runs = _subpaths(shape.segments(transformed=False), matrix)
     opacity = float(values.get("opacity", 1))
 

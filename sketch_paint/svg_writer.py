@@ -55,7 +55,7 @@ def to_svg(
             if times is None:
                 sketch.append(_closed(element))
             else:
-                length = strokes.lengths[index] if row[WIDTH] else 0
+                length = float(strokes.lengths[index]) if row[WIDTH] else 0
                 sketch.append(_closed(element, _drawing(times[index], times[index + 1], length)))
         elif index >= sketched and step > sketched:
             paint.append(_closed(element))

@@ -1,5 +1,7 @@
 """A travelling salesman's tour, by PyVRP."""
 
+from typing import Any
+
 import numpy as np
 import pyvrp
 from pyvrp.stop import MaxIterations
@@ -23,7 +25,7 @@ def shortest_tour(stops: np.ndarray, first: int) -> np.ndarray:
 
 def _improve(stops: np.ndarray) -> list[int]:
     scaled = stops * _RESOLUTION / (np.ptp(stops, axis=0).max() or 1)
-    distances = np.rint(cdist(scaled, scaled)).astype(np.int64)
+    distances: Any = np.rint(cdist(scaled, scaled)).astype(np.int64)
     problem = pyvrp.ProblemData(
         [pyvrp.Location(x, y) for x, y in stops.tolist()],
         [pyvrp.Client(stop) for stop in range(1, len(stops))],
