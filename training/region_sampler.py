@@ -2,7 +2,8 @@
 
 One code cannot hold where a hundred strokes lie, and its decoder would pile them on the box's centre. So a
 region is cut into chunks, each with its own code, and a few dimensions are shared by the whole region to
-keep its chunks in one palette.
+keep its chunks in one palette. At so small a β those few do not follow N(0, I), which would give green faces,
+so they are drawn from a Gaussian fitted to each label's codes during training.
 """
 
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ BETA_START, BETA_END = 1e-4, 1e-3
 ANNEALING = 0.4  # share of training: the paper's 2,000 epochs of 5,000
 SIZE_POWER = 1 / 3  # sizes span two orders of magnitude, and a squared error would overlook the small
 _PLACE_WIDTH = 16
+_FADING = 0.995  # each step
+_QUIET = 3  # taken from log σ², so that training starts with little noise
+_COLOUR_GAIN = 6  # brings a region's mean colour to about the prior's scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +51,18 @@ class Chunks(NamedTuple):
     slots: Tensor  # [C,K,D]: what a token knows before any stroke, which is its label and its place
 
 
+def _by_region(values: Tensor, chunks: Chunks) -> Tensor:
+    """[C,...] -> [B,...]: the sum over each region's chunks."""
+    return values.new_zeros(int(chunks.region[-1]) + 1, *values.shape[1:]).index_add(0, chunks.region, values)
+
+
 def beta(progress: float) -> float:
     return BETA_START + (BETA_END - BETA_START) * min(1.0, progress / ANNEALING)
 
 
 class RegionSampler(Network):
     powers: Tensor  # inside, a stroke's eight numbers are raised to these
+    moments: Tensor  # [labels,S+1,S+1]: a fading sum of zzᵀ over shared codes z, each with a 1 appended
     mean_sequences: Tensor
     typical_lengths: Tensor  # each label's median; 0 if the training data never had the label
 
@@ -71,6 +81,7 @@ class RegionSampler(Network):
         )
         self.encoder_norm = nn.LayerNorm(width)
         self.mean, self.log_variance = nn.Linear(width, codes), nn.Linear(width, codes)
+        self.palette = nn.Linear(8, 2 * config.shared_latent)
 
         self.expand = nn.Linear(codes, config.chunk * width)
         self.broadcast = nn.Linear(config.shared_latent, width)
@@ -81,6 +92,7 @@ class RegionSampler(Network):
 
         self.register_buffer("powers", torch.ones(8), persistent=False)
         self.powers[size_columns(config.brush)] = SIZE_POWER
+        self.register_buffer("moments", torch.zeros(config.labels, *[config.shared_latent + 1] * 2))
         self.register_buffer("mean_sequences", torch.zeros(config.labels, config.max_strokes, 8))
         self.register_buffer("typical_lengths", torch.zeros(config.labels, dtype=torch.int64))
 
@@ -97,17 +109,21 @@ class RegionSampler(Network):
 
     def encode(self, strokes: Tensor, chunks: Chunks) -> tuple[Tensor, Tensor]:
         """[B,T,8] -> μ and log σ² of q(z|x), stacked: [2,B,shared_latent] and [2,C,latent]."""
-        x = torch.einsum("cks,ksd->ckd", 2 * strokes[chunks.region[:, None], chunks.place] - 1, self.embed)
+        x = 2 * strokes[chunks.region[:, None], chunks.place] - 1
+        # Only the shared code is told the region's mean colour. Otherwise each chunk would learn to carry
+        # it, and chunks drawn from the prior would each choose their own.
+        weights = chunks.real[..., None] * (torch.arange(8, device=x.device) >= 5)  # [C,K,8]: R, G and B
+        colour = _by_region((weights * x).sum(1), chunks) / _by_region(chunks.real.sum(1, True), chunks)
+        x = torch.einsum("cks,ksd->ckd", x - colour[chunks.region, None], self.embed)
         x = torch.cat([self.cls.expand(len(x), 1, -1), x + chunks.slots], 1)
         for block in self.encoder:
             x = block(x, visible=functional.pad(chunks.real, (1, 0), value=True))
         summary = self.encoder_norm(x[:, 0])
-        q = torch.stack(
-            [self.mean(summary), self.log_variance(summary) - 3]
-        ).float()  # starts with little noise
+        q = torch.stack([self.mean(summary), self.log_variance(summary) - _QUIET], 1).float()  # [C,2,codes]
         shared, own = q.split([self.config.shared_latent, self.config.latent], -1)
-        totals = shared.new_zeros(2, len(strokes), shared.shape[-1]).index_add(1, chunks.region, shared)
-        return totals / chunks.region.bincount()[:, None], own
+        shared = _by_region(shared, chunks) / chunks.region.bincount()[:, None, None]
+        shared = shared + self.palette(_COLOUR_GAIN * colour).view_as(shared)
+        return shared.transpose(0, 1), own.transpose(0, 1)
 
     def decode(self, shared: Tensor, own: Tensor, chunks: Chunks) -> Tensor:
         """[B,shared_latent], [C,latent] -> [B,T,8], with zeros past each region's length."""
@@ -125,6 +141,9 @@ class RegionSampler(Network):
         x, chunks = batch["strokes"] ** self.powers, self.chunks(batch["label"], batch["length"])
         posteriors = self.encode(x, chunks)
         shared, own = (mean + (log_var / 2).exp() * torch.randn_like(mean) for mean, log_var in posteriors)
+        if self.training:
+            z = functional.pad(shared.detach(), (0, 1), value=1)
+            self.moments.mul_(_FADING).index_add_(0, batch["label"], z[:, :, None] * z[:, None])
         rebuilt = self.decode(shared, own, chunks)
         # Equation 4, for each chunk's worth of strokes.
         error = (rebuilt - x[:, : rebuilt.shape[1]]).square().sum() / chunks.real.sum()
@@ -148,7 +167,11 @@ class RegionSampler(Network):
         """[count,length,8] in box coordinates, from the prior. The length defaults to the label's median."""
         each = torch.ones(count, dtype=torch.int64, device=self.cls.device)
         chunks = self.chunks(label * each, (length or int(self.typical_lengths[label])) * each)
-        shared = torch.randn(count, self.config.shared_latent, generator=generator)
+        moments = self.moments[label].cpu().double()
+        moments = moments + torch.eye(len(moments))  # as if one code had come from N(0, I)
+        mean = moments[-1, :-1] / moments[-1, -1]
+        spread = torch.linalg.cholesky(moments[:-1, :-1] / moments[-1, -1] - mean.outer(mean)).float()
+        shared = mean.float() + torch.randn(count, len(mean), generator=generator) @ spread.T
         own = torch.randn(len(chunks.region), self.config.latent, generator=generator)
         return self.decode(shared.to(each.device), own.to(each.device), chunks) ** (1 / self.powers)
 

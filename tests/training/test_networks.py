@@ -114,6 +114,19 @@ def test_a_region_depends_on_neither_padding_nor_its_batch(lengths):
         assert torch.allclose(together[row, :length], alone, atol=1e-5) and not together[row, length:].any()
 
 
+def test_a_region_drawn_from_the_prior_has_one_of_its_label_s_palettes():
+    network = RegionSampler(RegionConfig(brush="tip", labels=2, latent=4, shared_latent=2, **SHAPE))
+    optimizer, labels = torch.optim.Adam(network.parameters(), 5e-3), torch.arange(8) % 2
+    for _ in range(150):
+        strokes = torch.full((8, 16, 8), 0.5)
+        strokes[..., 5] = (0.1 + 0.6 * labels + 0.2 * torch.rand(8))[:, None]
+        optimizer.zero_grad()
+        network({"strokes": strokes, "label": labels, "length": torch.full((8,), 16)}, 1)["loss"].backward()
+        optimizer.step()
+    dark, light = (network.sample(label, 50, 16)[..., 5] for label in (0, 1))
+    assert dark.mean() < 0.3 and light.mean() > 0.7 and dark.std(1).mean() < dark.mean(1).std()
+
+
 def test_the_schedules():
     assert [beta(share) for share in (0, 0.2, 0.4, 1)] == pytest.approx([1e-4, 5.5e-4, 1e-3, 1e-3])
     factors = [schedule(step, 200) for step in (0, 4, 9, 105, 199)]
