@@ -1,8 +1,6 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -144,8 +142,3 @@ def test_the_documented_examples(models, data, tmp_path, monkeypatch):
     exec(example("Using the models"), names)
     assert names["intent"].shape == (32, 32, 3) and names["face"].shape[1] == 8
     assert len(names["further"].strokes) == len(names["painting"].strokes) + 20
-
-
-def test_training_needs_neither_ray_nor_mediapipe():
-    code = "import sys; sys.modules.update(ray=None, mediapipe=None); from impasto.training import *"
-    subprocess.run([sys.executable, "-c", code], check=True)

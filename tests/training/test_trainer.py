@@ -20,6 +20,12 @@ from ..shards.builder import add_shard, damage_member, sample
 from .conftest import SMALL
 
 COMMAND = [sys.executable, "-m", "impasto.cli.main"]
+WITHOUT_RAY_OR_MEDIAPIPE = [
+    sys.executable,
+    "-c",
+    "import sys; sys.modules.update(ray=None, mediapipe=None); from impasto.training import *; "
+    "from impasto.cli.main import main; main()",
+]
 
 
 def region(data, folder, *flags):
@@ -49,7 +55,7 @@ def test_each_model_learns_and_logs(models, model):
 
 def test_a_killed_run_resumes_on_the_same_curve(data, tmp_path, capsys):
     flags = ("--steps", 80, "--checkpoint-every", 7)
-    with subprocess.Popen([*COMMAND, *region(data, tmp_path / "killed", *flags)]) as process:
+    with subprocess.Popen([*WITHOUT_RAY_OR_MEDIAPIPE, *region(data, tmp_path / "killed", *flags)]) as process:
         while not (tmp_path / "killed/region.safetensors").exists():
             assert process.poll() is None
             time.sleep(0.005)
