@@ -55,9 +55,7 @@ def main() -> None:
     parser.add_argument("--brush", default="tip")
     parser.add_argument("--limits", action="store_true", help="add the largest canvas with the most strokes")
     args = parser.parse_args()
-    print(
-        "| Size | Strokes | Start | `paint` | Its kernels | Measure and encode | Sample, MB | Peak, GB | PSNR |"
-    )
+    print("| Size | Strokes | Start | `paint` | Kernels | Measure, encode | Sample, MB | Peak, GB | PSNR |")
     print("|---" * 9 + "|")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for case in CASES + [LIMITS] * args.limits:

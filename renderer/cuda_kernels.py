@@ -195,7 +195,8 @@ def paint_tile(
                     cr, cg, cb = cr + alpha * er, cg + alpha * eg, cb + alpha * eb
                 m = shape * opacity * through
                 if MODE == APPRAISE:
-                    extra, wm = m * (1 - real), weight * m  # a candidate's own paint joins the residual
+                    wm = weight * m  # pyright: ignore[reportPossiblyUnboundVariable]
+                    extra = m * (1 - real)  # a candidate's own paint joins the residual
                     dr, dg, db = gr + extra * er, gg + extra * eg, gb + extra * eb
                     _add(own, wm * (m * (er * er + eg * eg + eb * eb) - 2 * (dr * er + dg * eg + db * eb)))
                     _add(own + 1, tl.where(wm > 0, m, 0.0))
