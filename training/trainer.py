@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate import Accelerator, InitProcessGroupKwargs
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
@@ -139,11 +139,8 @@ def _accelerator(settings: TrainSettings) -> Accelerator:
         precision = "bf16" if native else "no" if device == "cpu" else "fp16"
     if (device, precision) == ("cpu", "fp16"):
         raise UsageError("--precision fp16 needs a GPU; a CPU takes bf16")
-    handlers = [
-        DistributedDataParallelKwargs(broadcast_buffers=False),  # they are constants
-        # Ranks wait for each other's encoding, which is uneven after a resume.
-        InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=6)),
-    ]
+    # Ranks wait for each other's encoding, which is uneven after a resume.
+    handlers: list[Any] = [InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=6))]
     try:
         accelerator = Accelerator(cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=handlers)
     except ValueError as error:
