@@ -10,17 +10,10 @@ each stroke's depth off again, exactly, which leaves the transmittance T of the 
 # pyright: reportArgumentType=false, reportOperatorIssue=false, reportCallIssue=false
 # pyright: reportReturnType=false
 
-import math
-from contextlib import nullcontext
-from functools import lru_cache
-
-import torch
 import triton
 import triton.language as tl
-from torch import Tensor
 
 from . import geometry as geo
-from .brush import Brush
 
 # Triton reads only globals that are marked constant.
 _c = tl.constexpr
@@ -219,39 +212,3 @@ def paint_tile(
                     _add(own + 6, m * gr)
                     _add(own + 7, m * gg)
                     _add(own + 8, m * gb)
-
-
-@lru_cache(maxsize=16)
-def _tip_on(brush: Brush, device: torch.device) -> Tensor:
-    return torch.tensor(brush.corners, device=device)
-
-
-def run(
-    mode: int,
-    brush: Brush,
-    unit: float,
-    painted: int,
-    strokes: Tensor,
-    order: Tensor,
-    ground: Tensor,
-    image: Tensor,
-    plane: Tensor,
-) -> Tensor:
-    """See `kernels.launch`."""
-    batch, _, height, width = image.shape
-    columns = strokes.gather(1, order[..., None].expand_as(strokes)).unbind(-1)
-    angle = 2 * math.pi * columns[4]
-    frame = (brush.kind, columns, angle.cos(), angle.sin(), unit)
-    placed = torch.stack([*geo.place(*frame, brush.reach), *columns[5:], (order < painted).float()], -1)
-    sums = strokes.new_zeros(*order.shape, SUMS.value)
-    tip, programs = _tip_on(brush, strokes.device), batch * (height // SIDE.value) * (width // SIDE.value)
-    tensors = [each if each.numel() else image for each in (placed, sums, ground, image, plane)]  # never null
-    sizes = (order.shape[1], height, width, *tip.shape, int(ground.shape[2] == 1), int(plane.numel() > 0))
-    with torch.cuda.device(strokes.device) if strokes.is_cuda else nullcontext():
-        paint_tile[(programs,)](*tensors, tip, *sizes, MODE=mode, KIND=brush.kind, num_warps=1)
-    if mode in (geo.RENDER, geo.APPRAISE):
-        rows = sums[..., :8]
-    else:
-        totals = sums.unbind(-1)
-        rows = torch.stack([*geo.pull_back(*frame, totals), *totals[6:]], -1)
-    return torch.empty_like(strokes).scatter_(1, order[..., None].expand_as(strokes), rows)

@@ -1,10 +1,10 @@
 """From a stroke's numbers to the frame that the kernels paint in, and the chain rule back.
 
-Both functions use plain arithmetic only, so one text serves both devices: Numba compiles it for
-scalars, and PyTorch runs it on whole CUDA tensors.
+The functions use plain arithmetic and `sqrt` only, so one text serves both devices: Numba compiles it
+for scalars, and Triton for blocks of strokes.
 """
 
-import math
+from math import log, pi, sqrt
 from typing import Any
 
 from numba.extending import register_jitable
@@ -14,7 +14,8 @@ ROUND, TIP, GAUSSIAN = range(3)
 # What a kernel launch computes; `renderer.kernels` describes each.
 RENDER, PULL_BACK, DESCEND, DESCEND_SUMMED, APPRAISE = range(5)
 
-GAUSSIAN_CUTOFF = 2 * math.log(255)  # u² + v² at which α falls to 1/255
+GAUSSIAN_CUTOFF = 2 * log(255)  # u² + v² at which α falls to 1/255
+GAUSSIAN_REACH = sqrt(GAUSSIAN_CUTOFF)
 GROUND_WEIGHT = 0.2  # the background's weight in weighted-sum blending
 TINY = 1e-6  # pixels; keeps 1/size finite
 
@@ -28,6 +29,11 @@ PLACED_COLUMNS = 14
 @register_jitable
 def _at_least(x: Any, low: float) -> Any:
     return x * (x > low) + low * (x <= low)
+
+
+@register_jitable
+def _length(x: Any, y: Any) -> Any:
+    return sqrt(x * x + y * y)
 
 
 @register_jitable
@@ -52,18 +58,18 @@ def place(kind: int, stroke: Any, cos: Any, sin: Any, unit: float, tip_reach: An
     zero = 0.0 * a
     if kind == GAUSSIAN:
         opacity, sized = zero + 1.0, (third > 0) & (fourth > 0)
-        reach_u = reach_v = zero + GAUSSIAN_CUTOFF**0.5
+        reach_u, reach_v = zero + GAUSSIAN_REACH, zero + GAUSSIAN_REACH
     else:
         p = _pressure(third)
-        opacity, sized = p * p * p**0.5, fourth > 0
+        opacity, sized = p * p * sqrt(p), fourth > 0
         if kind == TIP:
             reach_u, reach_v = zero + tip_reach[0], zero + tip_reach[1]
         else:
-            reach_u = reach_v = fourth * unit + 0.5
+            reach_u, reach_v = fourth * unit + 0.5, fourth * unit + 0.5
             cos, sin = zero + 1.0, zero
     long, wide = reach_u * a, reach_v * b
-    half_w = ((long * cos) ** 2 + (wide * sin) ** 2) ** 0.5
-    half_h = ((long * sin) ** 2 + (wide * cos) ** 2) ** 0.5
+    half_w = _length(long * cos, wide * sin)
+    half_h = _length(long * sin, wide * cos)
     sign = 2.0 * sized - 1.0
     centre = stroke[0] * unit, stroke[1] * unit
     return centre + (
@@ -94,10 +100,10 @@ def pull_back(kind: int, stroke: Any, cos: Any, sin: Any, unit: float, sums: Any
         d_third = -unit * sums[2] / a
     else:
         p = _pressure(third)
-        d_third = 2.5 * p * p**0.5 * sums[2] * (third <= 1)
+        d_third = 2.5 * p * sqrt(p) * sums[2] * (third <= 1)
     if kind == ROUND:
         return -unit * sums[0], -unit * sums[1], d_third, unit * sums[3], 0.0 * a
     along, across = sums[0] / a, sums[1] / b
-    d_turn = 2 * math.pi * (sums[4] * b / a - sums[5] * a / b)
+    d_turn = 2 * pi * (sums[4] * b / a - sums[5] * a / b)
     d_x, d_y = -unit * (along * cos - across * sin), -unit * (along * sin + across * cos)
     return d_x, d_y, d_third, -unit * sums[3] / b, d_turn

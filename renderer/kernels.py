@@ -44,9 +44,9 @@ def launch(
     """
     painted = strokes.shape[1] if painted is None else painted
     if uses_triton(strokes):
-        from . import cuda_kernels
+        from . import cuda_launch
 
-        return cuda_kernels.run(mode, brush, unit, painted, strokes, order, ground, image, plane)
+        return cuda_launch.run(mode, brush, unit, painted, strokes, order, ground, image, plane)
     result = torch.empty_like(strokes)
     arrays = [tensor.numpy() for tensor in (strokes, order, ground, image, plane, result)]
 

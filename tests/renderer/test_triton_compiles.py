@@ -10,7 +10,6 @@ PROGRAM = """
 import sys, types, torch, triton
 from triton.backends.compiler import GPUTarget
 from impasto.renderer import BRUSH_NAMES, Brush, kernels, render
-from impasto.renderer.cuda_kernels import paint_tile
 from impasto.renderer.objective import Objective
 
 triton.runtime.driver.set_active(types.SimpleNamespace(
@@ -18,11 +17,11 @@ triton.runtime.driver.set_active(types.SimpleNamespace(
     get_current_stream=lambda device: 0,
     get_current_target=lambda: GPUTarget("cuda", int(sys.argv[1]), 32),
 ))
-compiled, run = {}, paint_tile.run
+compiled, run = {}, triton.JITFunction.run
 def compile_only(*arguments, warmup, **options):
     kernel = run(*arguments, warmup=True, **options)
     compiled[kernel.hash] = kernel
-paint_tile.run, kernels.uses_triton = compile_only, lambda strokes: True
+triton.JITFunction.run, kernels.uses_triton = compile_only, lambda strokes: True
 
 for batch, count, height, width in (1, 1, 16, 16), (3, 32, 50, 7), (2, 0, 1, 33):
     strokes, order = torch.rand(batch, count, 8), torch.arange(count).repeat(batch, 1)
@@ -45,4 +44,4 @@ def test_every_variant_compiles_once_whatever_the_shapes(architecture):
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM, architecture], env=environment, capture_output=True, text=True
     )
-    assert done.stdout.splitlines() == ["ELF True"] * 13, done.stderr
+    assert done.stdout.splitlines() == ["ELF True"] * (13 + 2 * 3), done.stderr
