@@ -27,6 +27,7 @@ SIZE_SLACK = 1.2  # once the order is settled, the factor by which a size may st
 # A Gaussian may be long only while both of its ends lie on the colour under its centre.
 STRAY_ASPECT, LONGEST_ASPECT, END_REACH, END_TOLERANCE = 6.0, 24.0, 1.2, 0.1
 OPTIMISM = 5.0  # a candidate, once fitted, is expected to gain this many times what it gains as it is
+BURIED = 2.0  # pixels; a stroke that shows less than this is replaced, however few swaps are allowed
 DOUBT = 0.6  # e-foldings of noise on a stroke's worth, so that the same few are not always replaced
 
 
@@ -105,7 +106,8 @@ class Draft:
         value = worth.gain[:, :slots] - self._pull[..., 0] * self._colour_gaps()
         value *= torch.exp(DOUBT * (2 * candidates.luck - 1)) * (1 + self._fresh)  # the young get more time
         due = ~self._used & (torch.arange(slots, device=batch.device) < count)
-        value = torch.where(self._used, value, torch.where(due, -torch.inf, torch.inf))
+        due |= self._used & (worth.seen[:, :slots] < BURIED / 4**level.halvings)
+        value = torch.where(due, -torch.inf, torch.where(self._used, value, torch.inf))
         place = ranks(value)
         pick = place.clamp(max=best.shape[1] - 1)
         allowed = (place < due.sum(1, keepdim=True) + swaps) & (place == pick)
