@@ -126,7 +126,9 @@ def run(
     blocks, shared = (-(-batch * count // BLOCK.value),), (count, batch * count, float(unit))
     with torch.cuda.device(strokes.device) if strokes.is_cuda else nullcontext():
         if count:
-            place_strokes[blocks](strokes, order, placed, sums, *shared, painted, *map(float, brush.reach), kind)
+            place_strokes[blocks](
+                strokes, order, placed, sums, *shared, painted, *map(float, brush.reach), kind
+            )
         paint_tile[tiles](*tensors, tip, *sizes, MODE=mode, KIND=kind, num_warps=1)
         if count and mode != geometry.RENDER:
             collect_sums[blocks](strokes, order, sums, result, *shared, mode, kind)

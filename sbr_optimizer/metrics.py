@@ -48,7 +48,8 @@ def size_order(sizes: np.ndarray) -> float:
     """Spearman's correlation of index and size; 0 when all the sizes are equal."""
     ascending = np.sort(sizes)
     ranks = ascending.searchsorted(sizes, "left") + ascending.searchsorted(sizes, "right")  # ties share one
-    return float(np.corrcoef(np.arange(len(sizes)), ranks)[0, 1]) if np.ptp(sizes) else 0.0
+    ranks, index = ranks - float(len(sizes)), np.arange(1.0 - len(sizes), len(sizes), 2)  # both about zero
+    return float(ranks @ index / np.sqrt((ranks @ ranks) * (index @ index))) if ranks.any() else 0.0
 
 
 def _mean_size_order(sizes: np.ndarray, labels: np.ndarray) -> float | None:
