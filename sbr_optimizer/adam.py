@@ -63,11 +63,12 @@ class Adam:
         """Until the next `aim`, keeps the strokes within these [B,N,8] bounds instead of the usual ones."""
         self._floor, self._ceiling = floor, ceiling
 
-    def hold_sizes(self, strokes: Tensor, ratio: Tensor, slack: float) -> None:
-        """Until the next `aim`, keeps each size within a factor `slack` of `ratio` [B,N] times what it is."""
-        held = strokes[..., self._size_columns] * ratio[..., None]
-        self._floor[..., self._size_columns].clamp_(min=held / slack)
-        self._ceiling[..., self._size_columns].clamp_(max=held * slack)
+    def hold_sizes(self, strokes: Tensor, least: Tensor | None, most: Tensor) -> None:
+        """Until the next `aim`, keeps each size between `least` and `most` [B,N] times what it is."""
+        sizes = strokes[..., self._size_columns]
+        if least is not None:
+            self._floor[..., self._size_columns].clamp_(min=sizes * least[..., None])
+        self._ceiling[..., self._size_columns].clamp_(max=sizes * most[..., None])
 
     def step(self, strokes: Tensor, gradient: Tensor, scale: float) -> Tensor:
         """The strokes one step on, with every rate multiplied by `scale`."""

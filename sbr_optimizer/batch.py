@@ -9,7 +9,12 @@ from torch import Tensor
 
 from ..renderer import Brush
 from .adam import Adam, Rates
-from .subject import Subject
+from .sampling import size_per_radius
+from .subject import LABEL_COUNT, Subject
+
+# Paint laid over an earlier region cannot be mended from there, so no stroke may blanket the picture. Its
+# radius is at most that of a disc as large as its own region and the later ones, plus this share of S.
+LEEWAY = 0.05
 
 
 def soften(maps: Tensor, passes: int) -> Tensor:
@@ -47,6 +52,9 @@ class Batch:
         self.target = target  # [B,3,H,W] sRGB
         self.regions, self.inside, self.attention = regions[:, 0], inside[:, 0], attention[:, 0]
         self.score = (100 * variance + attention)[:, 0]  # PaintCopilot §4.2
+        areas = np.stack([np.bincount(each.regions.ravel(), minlength=LABEL_COUNT) for each in subjects])
+        room = np.sqrt(areas[:, ::-1].cumsum(1)[:, ::-1] / np.pi) / self.unit
+        self._largest = self.tensor((room + LEEWAY) * size_per_radius(brush))
         self._blurred = soften(halve(target), 2)  # about σ = 2 px of the target, at a quarter of the cost
         self._to_grid = self.unit / self.tensor(self._blurred.shape[:1:-1])
         self._first_pixel = torch.arange(len(subjects), device=device)[:, None] * self.height * self.width
@@ -81,6 +89,10 @@ class Batch:
         """[B,N,2] positions -> [B,N] flat indices, for `take` on any [B,H,W] map."""
         x, y = (xy * self.unit).long().unbind(-1)
         return x.add(y, alpha=self.width).add_(self._first_pixel)
+
+    def largest(self, labels: Tensor) -> Tensor:
+        """[B,N] labels -> the largest size that a stroke of each may have."""
+        return self._largest.gather(1, labels.long())
 
     def colours(self, xy: Tensor) -> Tensor:
         """[B,N,2] positions -> the blurred sRGB target there, [B,N,3]."""

@@ -58,12 +58,14 @@ class Proposer:
         detail = score / (score + score.mean(1, keepdim=True) + 1e-9)  # 0 to 1, and ½ for an average score
         _, _, large, turn, flip, heavy, long = random.unbind(-1)
         radii = torch.exp(SIZE_SPREAD * (2 * large - 1) + SCORE_SHRINK * (0.5 - detail)) * radius
+        labels = batch.regions.take(pixels)
+        radii = radii.minimum(batch.largest(labels) / self._size)
         turns = self._directions.gather(1, cells) + TURN_SPREAD * (turn - 0.5) + 0.5 * flip.round()
         pressure, stretch = LIGHTEST + PRESSURE_SPREAD * heavy, LONGEST**long
         strokes = make_strokes(
             batch.brush, xy, radii * self._size, pressure, stretch, turns, batch.colours(xy)
         )
-        return Candidates(strokes, batch.regions.take(pixels), radii, (self._slots + shifts[..., 0]).frac_())
+        return Candidates(strokes, labels, radii, (self._slots + shifts[..., 0]).frac_())
 
 
 def form_directions(target: Tensor) -> Tensor:

@@ -51,8 +51,10 @@ class Draft:
         sizes, gaussian = stroke_sizes(strokes, batch.brush), batch.brush.name == "gaussian"
         self._adam.aim(strokes, self._used[..., None])
         if self.settled:
-            self._adam.hold_sizes(strokes, self._sizes / (sizes + 1e-12), SIZE_SLACK)
+            place = self._sizes / (sizes + 1e-12)
+            self._adam.hold_sizes(strokes, place / SIZE_SLACK, place * SIZE_SLACK)
         else:
+            self._adam.hold_sizes(strokes, None, batch.largest(self._labels) / (sizes + 1e-12))
             self._sizes = sizes
         if gaussian:
             self._aspect = self._aspect.lerp(self._allowed_aspect(), 0.3)

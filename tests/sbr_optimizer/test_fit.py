@@ -199,3 +199,13 @@ def test_the_lower_layers_import_without_ray_or_mediapipe():
         "from impasto.training import train, evaluate"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("brush", BRUSH_NAMES)
+def test_no_late_stroke_blankets_the_earlier_regions(brush):
+    # On a white ground, a dark picture is first helped most by one huge stroke from its middle.
+    target, regions = subject().target // 4, np.zeros((128, 128), np.uint8)
+    regions[48:80, 48:80] = 5
+    subjects = [subject(seed=seed, target=target, regions=regions) for seed in range(12)]
+    fits = fit(subjects, brush, effort="fast")
+    assert np.ptp([measure(*pair, brush)["psnr"] for pair in zip(subjects, fits, strict=True)]) < 1
