@@ -6,6 +6,7 @@ FOLDER holds a built diffvg: the `pydiffvg` package and its compiled module.
 """
 
 import argparse
+import ctypes
 import importlib
 import os
 import statistics
@@ -20,6 +21,7 @@ from torch import Tensor
 from impasto.renderer import BRUSH_NAMES, render, render_reference
 
 SIDE, COUNT = 512, 350
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's names
 TURNS = 5  # the contenders take turns, so that the machine's noise falls on all alike
 
 
@@ -56,8 +58,11 @@ def main() -> None:
     parser.add_argument("--diffvg", metavar="FOLDER")
     args = parser.parse_args()
     torch.set_num_threads(1)
-    if hasattr(os, "sched_setaffinity"):  # diffvg starts a thread for each core
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # diffvg starts a thread for each core
+    # Freed memory stays with the process. Otherwise dense PyTorch spends most of every pass on page faults.
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
     upstream = torch.randn(3, SIDE, SIDE, generator=torch.Generator().manual_seed(1))
 
     def both_ways(renderer: Callable[..., Tensor], strokes: Tensor, brush: str) -> None:
