@@ -5,10 +5,11 @@ over a hundred launches, and the GPU would wait for Python.
 """
 
 # pyright: reportArgumentType=false, reportOperatorIssue=false, reportCallIssue=false
-# pyright: reportReturnType=false
+# pyright: reportReturnType=false, reportGeneralTypeIssues=false
 
 from contextlib import nullcontext
 from functools import lru_cache
+from operator import itemgetter
 from types import FunctionType
 from typing import Any
 
@@ -39,7 +40,7 @@ def _geometry_in_triton() -> dict[str, Any]:
     return scope
 
 
-_place, _pull_back, PI = map(_geometry_in_triton().get, ("place", "pull_back", "pi"))
+_place, _pull_back, PI = itemgetter("place", "pull_back", "pi")(_geometry_in_triton())
 
 
 @triton.jit
