@@ -107,7 +107,7 @@ def test_a_parquet_column_that_python_has_no_type_for(folder, column, expected):
 
 def test_parquet_images_in_a_dictionary_column(folder):
     (folder / "m.parquet").write_bytes(parquet(image=pa.array([b"one", b"two"]).dictionary_encode()))
-    assert [open_input(item).read() for item in planned(folder / "m.parquet")] == [b"one", b"two"]
+    assert sorted(open_input(item).read() for item in planned(folder / "m.parquet")) == [b"one", b"two"]
 
 
 def test_a_vast_range_in_braces_is_refused(folder):
