@@ -102,7 +102,8 @@ def test_a_damaged_manifest(folder, name):
 )
 def test_a_parquet_column_that_python_has_no_type_for(folder, column, expected):
     (folder / "m.parquet").write_bytes(parquet(path=PATHS, other=column))
-    assert planned(folder / "m.parquet")[0].metadata["other"] == expected
+    first = min(planned(folder / "m.parquet"), key=lambda item: item.location)  # splits come in any order
+    assert first.metadata["other"] == expected
 
 
 def test_parquet_images_in_a_dictionary_column(folder):
