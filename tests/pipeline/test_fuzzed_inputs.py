@@ -69,7 +69,7 @@ def planned(path):
         with contextlib.suppress(Failed):
             open_input(task.input).close()
     write_shard(out, 0, "train", [task.rejected(Failed("tried")) for task in tasks])
-    return [task.input for task in tasks]
+    return sorted((task.input for task in tasks), key=lambda item: item.source)  # not by split
 
 
 @pytest.fixture
@@ -102,13 +102,12 @@ def test_a_damaged_manifest(folder, name):
 )
 def test_a_parquet_column_that_python_has_no_type_for(folder, column, expected):
     (folder / "m.parquet").write_bytes(parquet(path=PATHS, other=column))
-    first = min(planned(folder / "m.parquet"), key=lambda item: item.location)  # splits come in any order
-    assert first.metadata["other"] == expected
+    assert planned(folder / "m.parquet")[0].metadata["other"] == expected
 
 
 def test_parquet_images_in_a_dictionary_column(folder):
     (folder / "m.parquet").write_bytes(parquet(image=pa.array([b"one", b"two"]).dictionary_encode()))
-    assert sorted(open_input(item).read() for item in planned(folder / "m.parquet")) == [b"one", b"two"]
+    assert [open_input(item).read() for item in planned(folder / "m.parquet")] == [b"one", b"two"]
 
 
 def test_a_vast_range_in_braces_is_refused(folder):
